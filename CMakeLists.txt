@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(tppinn VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TPPINN_CUDA "Build the CUDA kernels and NCCL; needs a CUDA LibTorch" OFF)
+option(TPPINN_TESTS "Build the tests and the benchmarks" ON)
+option(TPPINN_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Dependencies)
+add_subdirectory(src)
+
+if(TPPINN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(perf)
+endif()

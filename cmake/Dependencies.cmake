@@ -1,0 +1,31 @@
+# Finds every library and gathers them in the target tppinn_dependencies.
+
+if(TPPINN_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The cards to compile for")
+  set(CMAKE_CUDA_STANDARD 20)
+  if(NOT CMAKE_CUDA_HOST_COMPILER)
+    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+find_package(LibTorch REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(HDF5 REQUIRED COMPONENTS C HL)
+find_package(Kokkos REQUIRED)
+find_library(HWY_LIBRARY hwy REQUIRED)
+
+add_library(tppinn_dependencies INTERFACE)
+target_compile_definitions(tppinn_dependencies INTERFACE FMT_HEADER_ONLY OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(tppinn_dependencies INTERFACE
+  LibTorch::LibTorch MPI::MPI_C OpenMP::OpenMP_CXX HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY})
+
+foreach(header IN ITEMS CLI/CLI.hpp fmt/format.h highfive/highfive.hpp hwy/highway.h
+                        nlohmann/json.hpp toml++/toml.h)
+  string(REGEX REPLACE "[^a-zA-Z].*" "" library ${header})
+  find_path(${library}_INCLUDE_DIR ${header} REQUIRED)
+  target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
+endforeach()

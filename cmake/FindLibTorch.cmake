@@ -1,0 +1,56 @@
+# LibTorch 2.10 or later, as the target LibTorch::LibTorch; with TPPINN_CUDA, its CUDA half and
+# NCCL too. It looks in LibTorch_ROOT, then in CMAKE_PREFIX_PATH, then in the torch package of the
+# Python on PATH. PyTorch's own CMake package is not used: it takes over the CUDA flags, and asks
+# for cuDNN and other libraries that we never call.
+
+if(NOT LibTorch_ROOT)
+  find_program(LibTorch_PYTHON python3)
+  execute_process(
+    COMMAND ${LibTorch_PYTHON} -c
+            "import importlib.util as u; print(*u.find_spec('torch').submodule_search_locations)"
+    OUTPUT_VARIABLE python_torch OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+
+set(parts torch_cpu c10)
+if(TPPINN_CUDA)
+  list(APPEND parts torch_cuda c10_cuda)
+endif()
+list(GET parts -2 deciding_part)
+find_library(LibTorch_${deciding_part}_LIBRARY ${deciding_part} HINTS ${python_torch}/lib)
+cmake_path(GET LibTorch_${deciding_part}_LIBRARY PARENT_PATH library_folder)
+cmake_path(GET library_folder PARENT_PATH root)
+
+find_path(LibTorch_INCLUDE_DIR ATen/core/Tensor.h PATHS ${root}/include NO_DEFAULT_PATH)
+foreach(part IN LISTS parts)
+  find_library(LibTorch_${part}_LIBRARY ${part} PATHS ${library_folder} NO_DEFAULT_PATH)
+  list(APPEND required LibTorch_${part}_LIBRARY)
+endforeach()
+if(TPPINN_CUDA)
+  # The NCCL that LibTorch loads anyway, so that a process never holds two.
+  find_path(LibTorch_NCCL_INCLUDE_DIR nccl.h
+            HINTS ${root}/../nvidia/nccl/include ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(LibTorch_NCCL_LIBRARY NAMES libnccl.so.2 nccl
+               HINTS ${root}/../nvidia/nccl/lib ${CUDAToolkit_LIBRARY_DIR})
+  # Likewise cuBLAS, whose handle we borrow from LibTorch.
+  find_library(LibTorch_CUBLAS_LIBRARY NAMES libcublas.so.${CUDAToolkit_VERSION_MAJOR} cublas
+               HINTS ${root}/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib
+                     ${root}/../nvidia/cublas/lib ${CUDAToolkit_LIBRARY_DIR})
+  list(APPEND required LibTorch_NCCL_LIBRARY LibTorch_CUBLAS_LIBRARY)
+endif()
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(LibTorch REQUIRED_VARS ${required} LibTorch_INCLUDE_DIR)
+
+if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
+  add_library(LibTorch::LibTorch INTERFACE IMPORTED)
+  target_include_directories(LibTorch::LibTorch INTERFACE ${LibTorch_INCLUDE_DIR})
+  foreach(library IN LISTS required)
+    target_link_libraries(LibTorch::LibTorch INTERFACE ${${library}})
+  endforeach()
+  # LibTorch finds its own dependencies when it is loaded.
+  target_link_options(LibTorch::LibTorch INTERFACE $<HOST_LINK:LINKER:--allow-shlib-undefined>)
+  if(TPPINN_CUDA)
+    target_include_directories(LibTorch::LibTorch INTERFACE ${LibTorch_NCCL_INCLUDE_DIR})
+    target_link_libraries(LibTorch::LibTorch INTERFACE CUDA::cudart)
+  endif()
+endif()

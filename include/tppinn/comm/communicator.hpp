@@ -1,0 +1,93 @@
+// The ranks of a job. This folder is the only one that calls MPI or NCCL.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tppinn/compute/device.hpp"
+
+namespace tppinn::comm {
+
+using compute::Index;
+
+/// MPI is running while this exists.
+class Runtime {
+ public:
+  Runtime();
+  ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  /// Ends every rank at once: for a fault that the others do not know of.
+  [[noreturn]] static void abort(int status);
+};
+
+/// The indices [first, first + count).
+struct Range {
+  Index first;
+  Index count;
+
+  /// One of `parts` pieces that differ in length by at most one.
+  [[nodiscard]] Range piece(Index part, Index parts) const {
+    const Index length = count / parts;
+    const Index longer = count % parts;
+    return {first + (part * length) + std::min(part, longer), length + (part < longer ? 1 : 0)};
+  }
+};
+
+class Nccl;
+
+/// A group of ranks. Every call but the accessors is collective. Tensors are contiguous and
+/// float64 or complex128, on either device.
+class Communicator {
+ public:
+  static Communicator world();
+  /// The ranks below `count`; nothing on the others.
+  [[nodiscard]] std::optional<Communicator> first(int count) const;
+  /// The ranks that share this one's node.
+  [[nodiscard]] Communicator node() const;
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  [[nodiscard]] Range share(Index count) const { return Range{0, count}.piece(rank_, size_); }
+
+  /// Moves tensors on cards through NCCL from now on, if every rank has a card to itself. Until
+  /// then, and otherwise, they go through the host.
+  void connect_cards(const compute::Device& device);
+  [[nodiscard]] bool uses_nccl() const { return nccl_ != nullptr; }
+
+  void sum(const Tensor& tensor) const;
+  void broadcast(const Tensor& tensor, int root = 0) const;
+  /// Rank r gets the next `send_counts[r]` elements of `send`; likewise for `receive`.
+  void all_to_all(const Tensor& send, const std::vector<Index>& send_counts, const Tensor& receive,
+                  const std::vector<Index>& receive_counts) const;
+
+  /// The root's value. Decisions hang on such values, so that ranks never part ways by rounding.
+  [[nodiscard]] double agree(double value, int root = 0) const;
+  [[nodiscard]] std::string agree(std::string text, int root = 0) const;
+  [[nodiscard]] double max(double value) const;
+  [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) > 0; }
+  /// Every rank's text, in rank order.
+  [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
+
+  /// Runs `work`, which makes no collective call. If it throws on any rank, all ranks throw the
+  /// lowest such rank's error: an `InputError` as such, anything else as a `SharedFault`.
+  void together(const std::function<void()>& work) const;
+  /// The same, with `work` run by the root alone.
+  void on_root(const std::function<void()>& work) const;
+
+ private:
+  struct Handle;
+  explicit Communicator(std::shared_ptr<Handle> handle);
+
+  std::shared_ptr<Handle> handle_;
+  std::shared_ptr<Nccl> nccl_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace tppinn::comm

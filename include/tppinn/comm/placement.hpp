@@ -1,0 +1,25 @@
+// Gives each rank its device: a card, or its share of the node's cores.
+#pragma once
+
+#include "tppinn/comm/communicator.hpp"
+
+namespace tppinn::comm {
+
+struct DeviceRequest {
+  std::string kind = "auto";  ///< "auto" takes cards if every rank sees one; or "cpu", "cuda"
+  int threads = 0;            ///< 0: the cores this rank is bound to, shared with those on them
+  bool allow_tf32 = false;
+};
+
+/// A rank's device, and the ranks it works with.
+struct Placement {
+  Communicator ranks;
+  compute::Device device;
+  compute::Index memory;  ///< bytes of the device that are this rank's share, on the poorest rank
+  int idle_cores = 0;     ///< cores of this node that no rank will use
+};
+
+/// Collective. Asking for a card where there is none is an `InputError`.
+Placement place(Communicator ranks, const DeviceRequest& request);
+
+}  // namespace tppinn::comm

@@ -1,0 +1,80 @@
+// Where a rank computes. This folder is the only one that tells a CPU from a GPU.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "tppinn/compute/backend.hpp"
+#include "tppinn/compute/block_solver.hpp"
+#include "tppinn/compute/tensor.hpp"
+
+namespace tppinn::compute {
+
+class Device {
+ public:
+  /// The widest SIMD that this processor has, on `threads` cores.
+  static Device cpu(int threads);
+  /// Makes the card this process's current one. float32 products use TF32 only if asked to.
+  static Device cuda(int card, bool allow_tf32 = false);
+  /// The GPU's formulas, matrix products and tiling, on the host: how they are tested without one.
+  static Device emulated_gpu();
+
+  /// Zero in a build without CUDA.
+  static int cuda_cards();
+
+  /// Such as "AVX3, 2 threads" or "NVIDIA H100".
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Tells this card from every other; empty for a CPU.
+  [[nodiscard]] const std::string& uuid() const { return uuid_; }
+  [[nodiscard]] bool is_cuda() const { return place_.is_cuda(); }
+  [[nodiscard]] at::TensorOptions options(at::ScalarType type = at::kDouble) const {
+    return at::TensorOptions(place_).dtype(type);
+  }
+
+  /// Bytes of the card, or of the node within this job's limit.
+  [[nodiscard]] Index memory() const { return memory_; }
+
+  /// How many points to work on at once, when each needs this much scratch memory.
+  [[nodiscard]] Index tile_points(Index bytes_per_point) const;
+
+  [[nodiscard]] int workers() const { return workers_; }
+  /// Calls `work(w)` for each worker w at the same time, and waits for them all.
+  void on_each_worker(const std::function<void(int)>& work) const;
+
+  template <class T>
+  [[nodiscard]] const Backend<T>& backend() const {
+    return *std::get<std::shared_ptr<const Backend<T>>>(backends_);
+  }
+
+  [[nodiscard]] const BlockSolver& block_solver() const { return *block_solver_; }
+
+  /// An uninitialised matrix whose rows are spaced so that they do not collide in the cache.
+  [[nodiscard]] Tensor scratch(Index rows, Index columns, at::ScalarType type) const;
+
+  /// A copy of plain structures in the device's memory.
+  template <class Plain>
+  [[nodiscard]] Tensor upload(const std::vector<Plain>& items) const {
+    return upload_bytes(std::as_bytes(std::span(items)));
+  }
+
+  /// Waits for everything that has been launched.
+  void synchronize() const;
+
+ private:
+  Device() = default;
+  [[nodiscard]] Tensor upload_bytes(std::span<const std::byte> bytes) const;
+
+  at::Device place_ = at::kCPU;
+  std::string name_;
+  std::string uuid_;
+  Index memory_ = 0;
+  Index tile_bytes_ = 0;
+  Index max_tile_points_ = 0;
+  int workers_ = 1;
+  std::tuple<std::shared_ptr<const Backend<float>>, std::shared_ptr<const Backend<double>>>
+      backends_;
+  std::shared_ptr<const BlockSolver> block_solver_;
+};
+
+}  // namespace tppinn::compute

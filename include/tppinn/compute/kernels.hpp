@@ -1,0 +1,162 @@
+// The element-wise work of a training step, as plain descriptions that any device can run. What
+// each one computes is written once, in src/compute/formulas.
+//
+// Points lie along the rows of every matrix, so that neighbouring SIMD lanes or GPU threads take
+// neighbouring points whatever the network's widths. A *jet matrix* has a row per neuron; with n
+// points in the tile, channel c of point p is in column `c * n + p`.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "tppinn/expr/op.hpp"
+
+namespace tppinn::compute {
+
+using Index = std::int64_t;
+
+/// A tile's number of points is a multiple of this, so that no kernel has a remainder loop.
+inline constexpr Index granule = 32;
+
+constexpr Index ceil_div(Index n, Index divisor) { return (n + divisor - 1) / divisor; }
+constexpr Index round_up(Index n, Index multiple) { return ceil_div(n, multiple) * multiple; }
+
+/// A row-major view of memory on the device.
+template <class T>
+struct Matrix {
+  T* data = nullptr;
+  Index rows = 0;
+  Index columns = 0;
+  Index stride = 0;
+
+  [[nodiscard]] TPPINN_INLINE T* row(Index r) const { return data + (r * stride); }
+  [[nodiscard]] Matrix slice_rows(Index first, Index count) const {
+    return {row(first), count, columns, stride};
+  }
+  [[nodiscard]] Matrix slice_columns(Index first, Index count) const {
+    return {data + first, rows, count, stride};
+  }
+};
+
+/// A kernel runs once for each row and lane.
+struct Extent {
+  Index rows;
+  Index lanes;
+};
+
+/// The rows of a matrix of points. A block's data, if it has any, follow.
+enum PointRow : std::uint8_t { PointX, PointY, PointT, PointWeight, PointData };
+
+struct Interval {
+  double lower = 0;
+  double upper = 0;
+
+  [[nodiscard]] TPPINN_INLINE double length() const { return upper - lower; }
+  [[nodiscard]] double middle() const { return (lower + upper) / 2; }
+};
+
+/// Points `first` onwards of a keyed Latin hypercube of `count` points; lanes from `valid` on get
+/// weight zero. With `cumulative`, the box is a grid of cells that are drawn with those odds, and
+/// the weights undo the bias.
+struct DrawPoints {
+  Extent extent;
+  Matrix<double> points;
+  Index first, valid, count;
+  std::uint64_t key;
+  Interval box[3];
+  double weight;
+  Index cells[3];
+  const double* cumulative;  ///< [cells + 1], from 0 to 1, x fastest; null where all are alike
+};
+
+/// Columns `first` onwards of stored points; lanes from `valid` on get weight zero.
+struct LoadPoints {
+  Extent extent;
+  Matrix<double> points, stored;
+  Index first, valid;
+};
+
+/// Runs a tape whose inputs are the rows of `points`, then each channel of each row of `input`,
+/// and whose outputs are the rows of `values`, then each channel of each row of `output`.
+template <class T>
+struct RunTape {
+  Extent extent;
+  const expr::Instruction* program;
+  int length;
+  Matrix<double> registers, points;
+  Matrix<T> input, values, output;
+  int channels;
+};
+
+enum class Activation : std::uint8_t { Tanh, Sin, Cos, Sigmoid, Swish };
+
+/// One term, `factor * a[left] * b[right]`, of a sum over the channels of two jets a and b.
+struct JetTerm {
+  std::int32_t left, right;
+  double factor;
+};
+
+/// The sums that jet arithmetic is made of, for each channel k.
+struct JetRules {
+  enum Sum : std::uint8_t {
+    Product,  ///< (a b)_k
+    Square,   ///< (a a)_k, in half the terms
+    Chain,    ///< f(a)_k, given b = f'(a) in the lower channels
+    Adjoint,  ///< the transpose of multiplying by b, applied to a
+    sum_count
+  };
+  const JetTerm* terms;
+  const std::int32_t* starts;  ///< sum s of channel k starts at `starts[k * sum_count + s]`
+  int channels;                ///< at each site
+  int sites;
+};
+
+/// `value = f(input)` and `slope = f'(input)`, as jets. `value` has one more row, which becomes
+/// the jet of the constant 1: it carries the next layer's biases.
+template <class T>
+struct Activate {
+  Extent extent;
+  Activation activation;
+  JetRules rules;
+  Matrix<T> input, value, slope;
+};
+
+/// Turns the adjoint of an activation's value into that of its input, in place.
+template <class T>
+struct PullBack {
+  Extent extent;
+  JetRules rules;
+  Matrix<T> adjoint, slope;
+};
+
+/// `adjoint[o] = sum_e a_e * seeds[e * outputs + o]`, where `a_e` is the residual of equation e,
+/// combined over the rows of `residuals` by `stencil`.
+template <class T>
+struct CombineSeeds {
+  Extent extent;
+  Matrix<T> adjoint, seeds, residuals;
+  T stencil[3];
+  int equations, channels;
+};
+
+/// One layer's part of the transposed Jacobian: a row per weight and a column per point.
+template <class T>
+struct JacobianRows {
+  Extent extent;
+  Matrix<T> jacobian, adjoint, input;
+  int channels;
+};
+
+/// Copies the lower triangle of `square` to `packed`, or back.
+struct PackTriangle {
+  Extent extent;
+  Matrix<double> square;
+  double* packed;
+  bool unpack;
+};
+
+template <class T>
+using Kernel = std::variant<DrawPoints, LoadPoints, RunTape<T>, Activate<T>, PullBack<T>,
+                            CombineSeeds<T>, JacobianRows<T>, PackTriangle>;
+
+}  // namespace tppinn::compute

@@ -1,0 +1,73 @@
+// The names that expressions may use, and the translation of text into the graph.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "tppinn/expr/syntax.hpp"
+#include "tppinn/expr/value.hpp"
+
+namespace tppinn::expr {
+
+/// The highest derivative of a field that an expression may hold.
+inline constexpr int max_order = 8;
+
+/// Constants and functions may be defined in any order. Every fault is an `InputError`.
+class Scope {
+ public:
+  explicit Scope(Graph& graph) : graph_(&graph) {}
+
+  void define_coordinate(Axis axis);
+  void define_constant(const std::string& name, const Source& body);
+  /// `signature` is such as "droplet(x, mu)".
+  void define_function(const std::string& signature, const Source& body);
+  /// A complex field takes two components, from `component` on.
+  void define_field(const Source& name, int component, bool is_complex);
+
+  /// Translates every constant, so that a fault in an unused one is found too.
+  void check_constants();
+
+  Value expression(const Source& source);
+  /// `LEFT = RIGHT`, as `LEFT - RIGHT`.
+  Value equation(const Source& source);
+  /// An expression that must be a real constant.
+  double number(const Source& source);
+
+ private:
+  struct Definition {
+    Source source;
+    Syntax body;
+    std::vector<std::string> parameters{};  // none for a constant
+    std::optional<Value> value{};           // of a constant, once known
+    bool is_expanding = false;
+  };
+  /// The text being translated, and what its parameters stand for.
+  struct Frame {
+    const Source& source;
+    std::map<std::string, Value> arguments{};
+  };
+
+  void claim(const std::string& name, const std::string& origin) const;
+  Value translate_whole(const Syntax& syntax, const Source& source);
+  Value translate(const Syntax& syntax, const Frame& frame);
+  Value combine(const Syntax& syntax, const Frame& frame);
+  Value look_up(const Syntax& name, const Frame& frame);
+  std::optional<Value> field_derivative(const Syntax& name, const Frame& frame);
+  Value expand(Definition& definition, const Syntax& use, const Frame& frame);
+  Value call(const Syntax& call, const Frame& frame);
+  Value differentiate(const Syntax& call, const Frame& frame);
+  Value find_root(const Syntax& call, const Frame& frame);
+  std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name, Frame frame);
+  double real_constant(const Syntax& syntax, const Frame& frame);
+  [[nodiscard]] std::vector<std::string> known_names(const Frame& frame) const;
+  [[nodiscard]] std::vector<std::string> function_names() const;
+
+  Graph* graph_;
+  std::map<std::string, Axis> coordinates_;
+  std::map<std::string, Value> fields_;
+  std::map<std::string, Definition> definitions_;
+  int depth_ = 0;
+  int work_ = 0;
+};
+
+}  // namespace tppinn::expr

@@ -1,0 +1,39 @@
+// An HDF5 file as a value: named arrays and texts.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "tppinn/compute/tensor.hpp"
+#include "tppinn/io/files.hpp"
+
+namespace tppinn::io {
+
+/// The attribute `format_version` of every file that we write.
+inline constexpr int format_version = 1;
+
+/// A file is missing, is not HDF5, or fails its checksums.
+struct UnreadableFile : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Archive {
+  /// By path, such as "reference/psi". Float64 or complex128; on the host when read.
+  std::map<std::string, Tensor> arrays{};
+  std::map<std::string, std::string> texts{};
+  /// For an array, the 1D arrays to attach to its dimensions as scales. Written, but not read.
+  std::map<std::string, std::vector<std::string>> axes{};
+
+  /// The arrays under "GROUP/", without that prefix.
+  [[nodiscard]] std::map<std::string, Tensor> group(const std::string& name) const;
+  void add_group(const std::string& name, const std::map<std::string, Tensor>& members);
+};
+
+/// Writes atomically, with a checksum on everything.
+void write_archive(const Path& path, const Archive& archive, const Path& backup = {});
+
+/// Reads every dataset that holds numbers, complex numbers or one text. A file of a newer format
+/// is an `InputError`.
+Archive read_archive(const Path& path);
+
+}  // namespace tppinn::io

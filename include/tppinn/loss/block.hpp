@@ -1,0 +1,44 @@
+// The one kind of loss term. Equations, initial data, boundary conditions and periodicity are
+// each a block: expressions that should vanish, and points at which to take their mean square.
+#pragma once
+
+#include <string>
+
+#include "tppinn/network/formula.hpp"
+
+namespace tppinn::loss {
+
+using compute::Index;
+
+enum class Term : std::uint8_t { Pde, Initial, Boundary };
+inline constexpr int term_count = 3;
+
+/// A Latin hypercube. Point n is a function of the key, the draw and n alone, so it is the same
+/// at any number of ranks, and nothing is stored.
+struct DrawnPoints {
+  network::Box box;
+  Index count;
+  std::uint64_t key;
+  bool follows_residual = false;  ///< drawn more densely where the residual is large
+};
+
+/// Rows as in `compute::PointRow`; every rank has them all. The weights add up to one.
+struct StoredPoints {
+  Tensor rows;
+};
+
+struct ResidualBlock {
+  Term term;
+  std::vector<expr::Real> residuals;
+  std::variant<DrawnPoints, StoredPoints> points;
+  network::Vector site_shift{};
+
+  [[nodiscard]] Index point_count() const;
+};
+
+/// The points that `draw` gives, on the host: rows x, y, t and weight. With `odds`, shaped [t, y, x],
+/// each cell of that grid is drawn in proportion to its odds.
+Tensor draw_points(const compute::Device& device, const DrawnPoints& points, std::uint64_t draw,
+                   const Tensor& odds = {});
+
+}  // namespace tppinn::loss

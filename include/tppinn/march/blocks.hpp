@@ -1,0 +1,26 @@
+// A stage's problem as residual blocks.
+#pragma once
+
+#include "tppinn/loss/block.hpp"
+#include "tppinn/march/handoff.hpp"
+
+namespace tppinn::march {
+
+struct BlockPlan {
+  compute::Interval time;
+  compute::Index interior_points;
+  compute::Index boundary_points;
+  std::uint64_t key;
+  bool follows_residual;
+  bool exact_periodicity;
+  /// Without the user's weights, each residual is scaled to the error in the fields that it causes
+  /// over the stage, as a fraction of their size. The loss is then the squared local error.
+  std::optional<problem::LossWeights> weights;
+};
+
+/// The residuals are nodes of `graph`. `initial_points` is one of the handoff's two sets.
+std::vector<loss::ResidualBlock> make_blocks(const Setting& setting, const Handoff& handoff,
+                                             const Tensor& initial_points, const BlockPlan& plan,
+                                             expr::Graph& graph);
+
+}  // namespace tppinn::march

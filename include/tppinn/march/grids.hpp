@@ -1,0 +1,21 @@
+// The grids on which a solution is written, compared and integrated.
+#pragma once
+
+#include "tppinn/march/setting.hpp"
+
+namespace tppinn::march {
+
+/// `output.points` where it is given; else a reference file's own grid; else one that is fine for
+/// the problem's scales.
+problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile* file);
+
+/// A fine grid in space at the given times, whatever the output grid is.
+problem::Grid quadrature_grid(const Setting& setting, expr::Column times);
+
+/// The weights [y, x] of the trapezoidal rule on periodic axes, and of Simpson's on the others.
+Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid);
+
+/// Both ends of `axis`, at times that divide those of the output grid finely.
+problem::Grid trace_grid(const Setting& setting, const problem::Grid& output, expr::Axis axis);
+
+}  // namespace tppinn::march

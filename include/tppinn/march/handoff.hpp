@@ -1,0 +1,32 @@
+// The state that a stage starts from: the initial data, or the end of the stage before, at the
+// pseudo-initial points.
+#pragma once
+
+#include "tppinn/march/setting.hpp"
+#include "tppinn/network/model.hpp"
+
+namespace tppinn::march {
+
+struct Handoff {
+  /// Every component's time derivatives below its order, as far as they are known.
+  std::vector<expr::Symbol> symbols;
+  /// Rows x, y, t and weight, then one for each symbol.
+  Tensor points;
+  /// The same at other points, on which nothing is trained.
+  Tensor check_points;
+  std::vector<double> amplitudes;  ///< by component
+  double size = 0;                 ///< the root mean square of all fields together
+};
+
+struct HandoffPlan {
+  double time;
+  compute::Index count;
+  bool follows_fields;  ///< more points where the fields are large or steep
+  std::uint64_t key;
+};
+
+/// Collective: the root evaluates `previous`, or the initial data if there is none, and broadcasts.
+Handoff hand_off(const Setting& setting, const std::optional<network::Model>& previous,
+                 const HandoffPlan& plan);
+
+}  // namespace tppinn::march

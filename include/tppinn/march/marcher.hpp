@@ -1,0 +1,45 @@
+// Trains the stages in turn.
+#pragma once
+
+#include "tppinn/march/checkpoint.hpp"
+#include "tppinn/march/stage.hpp"
+#include "tppinn/march/yardstick.hpp"
+
+namespace tppinn::march {
+
+/// The checkpoint is the marcher's whole state: each step takes one checkpoint to the next, so a
+/// run that restarts from any of them repeats the same steps.
+class Marcher {
+ public:
+  /// All but `state` must outlive this.
+  Marcher(const Setting& setting, const Yardstick& yardstick, const Store& store, const Job& job, Checkpoint state);
+
+  /// Collective. Throws `Interrupted`, after a checkpoint, or a `SharedFault`.
+  void run();
+
+ private:
+  void train_stage();
+  void train_attempt(Stage& stage);
+  /// Returns why the optimiser stopped.
+  std::string train_phase(Stage& stage, const problem::OptimizerPlan& plan);
+  void finish_stage(Stage& stage, double loss, double local_error);
+  void log(const Stage& stage, const Tensor& trained, const optimize::Evaluation& evaluation,
+           const problem::OptimizerPlan* plan);
+  [[nodiscard]] double fraction_done(const Stage& stage) const;
+  void require_finite(double loss) const;
+  void poll() const;
+  void save();
+  [[nodiscard]] double seconds() const { return earlier_seconds_ + job_.seconds(); }
+
+  const Setting& setting_;
+  const Yardstick& yardstick_;
+  const Store& store_;
+  const Job& job_;
+  Checkpoint state_;
+  Progress progress_;
+  double earlier_seconds_;
+  double last_save_;
+  std::optional<History> history_;  // on the root
+};
+
+}  // namespace tppinn::march

@@ -1,0 +1,24 @@
+// The memory that training needs, and the work that it gives each rank.
+#pragma once
+
+#include "tppinn/march/stage.hpp"
+
+namespace tppinn::march {
+
+struct Footprint {
+  Index parameters;
+  bool has_gram;
+  double gram_bytes;  ///< for Levenberg-Marquardt's matrices
+  double bytes;       ///< on each rank's device, all told
+  double flops;       ///< of one step of the costliest optimiser, over all ranks
+};
+
+Footprint footprint(const Setting& setting, const Attempt& attempt);
+
+/// An attempt for each distinct stage plan, as the run would first make it.
+std::vector<Attempt> sample_attempts(const Setting& setting);
+
+/// An `InputError` if a stage cannot fit.
+void check_memory(const Setting& setting);
+
+}  // namespace tppinn::march

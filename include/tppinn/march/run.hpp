@@ -1,0 +1,15 @@
+// Whole runs, from a config to a folder of results. Both are collective, and resume what the
+// folder holds. Only an `InputError` and a fault on some ranks alone are thrown; the summary tells
+// of every other end, in full on the root and by its status on the rest.
+#pragma once
+
+#include "tppinn/march/results.hpp"
+
+namespace tppinn::march {
+
+Summary train(Setting& setting, const Job& job);
+
+/// The spectral solver alone.
+Summary solve_reference(Setting& setting, const Job& job);
+
+}  // namespace tppinn::march

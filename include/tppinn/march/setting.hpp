@@ -1,0 +1,34 @@
+// What stays the same through a run.
+#pragma once
+
+#include "tppinn/comm/placement.hpp"
+#include "tppinn/problem/config.hpp"
+#include "tppinn/problem/scales.hpp"
+#include "tppinn/reference/request.hpp"
+
+namespace tppinn::march {
+
+/// The reference's values on both ends of an axis, for `from_reference`.
+struct Trace {
+  expr::Axis axis;
+  reference::Request request;
+  Tensor values;
+};
+
+/// Training sees nothing of the reference but the traces.
+struct Setting {
+  Setting(problem::Config read, comm::Placement placed)
+      : config(std::move(read)), scales(config.problem), placement(std::move(placed)) {}
+
+  problem::Config config;
+  problem::Scales scales;
+  comm::Placement placement;
+  std::vector<Trace> traces;
+
+  [[nodiscard]] const problem::Problem& problem() const { return config.problem; }
+  [[nodiscard]] const problem::Domain& domain() const { return config.problem.domain; }
+  [[nodiscard]] const comm::Communicator& ranks() const { return placement.ranks; }
+  [[nodiscard]] const compute::Device& device() const { return placement.device; }
+};
+
+}  // namespace tppinn::march

@@ -1,0 +1,73 @@
+// One attempt at a stage: its network, and the loss that its optimisers minimise.
+#pragma once
+
+#include "tppinn/loss/loss.hpp"
+#include "tppinn/march/blocks.hpp"
+#include "tppinn/march/records.hpp"
+#include "tppinn/network/slopes.hpp"
+#include "tppinn/optimize/optimizer.hpp"
+
+namespace tppinn::march {
+
+/// The terms of a stage's loss, in the order of `Evaluation::terms`.
+inline constexpr std::array term_names{"pde", "initial", "boundary", "weight_penalty", "slope_recovery"};
+
+/// A stage's plan with the engine's choices filled in.
+struct StageDesign {
+  StageDesign(const Setting& setting, const Attempt& attempt);
+
+  network::Architecture architecture;  ///< with amplitudes of one
+  Index interior_points;
+  Index initial_points;
+  Index boundary_points;
+  std::vector<problem::OptimizerPlan> optimizers;
+};
+
+/// The *trained* vector is the network's parameters, then its adaptive slopes if it has them.
+/// Every call that takes one is collective.
+class Stage : public optimize::Objective {
+ public:
+  /// `previous` is the stage before, if there is one. `setting` must outlive this.
+  Stage(const Setting& setting, const Attempt& attempt, const std::optional<network::Model>& previous,
+        loss::Observer observer = {});
+
+  [[nodiscard]] const StageDesign& design() const { return design_; }
+
+  /// Fresh weights, or the donor's where the plan has a warm start. The donor is the stage before
+  /// or an earlier attempt at this one.
+  [[nodiscard]] Tensor first_trained(const std::optional<network::Model>& donor) const;
+  [[nodiscard]] network::Model model(const Tensor& trained) const;
+
+  /// Goes back to the stage's one fixed, even set of points.
+  void use_fixed_points();
+  void resample(const Tensor& trained, Index step);
+
+  /// The relative error that this stage adds, judged from residuals at points not trained on.
+  double local_error(const Tensor& trained);
+
+  optimize::Evaluation value(const Tensor& trained) override;
+  optimize::Evaluation gradient(const Tensor& trained) override;
+  optimize::Evaluation normal_equations(const Tensor& trained) override;
+  Tensor bend(const Tensor& trained, const Tensor& direction) override;
+
+ private:
+  [[nodiscard]] Tensor fold(const Tensor& trained) const;
+  [[nodiscard]] Tensor pull_back(const Tensor& trained, const Tensor& by_parameters) const;
+  [[nodiscard]] optimize::Evaluation with_penalties(const Tensor& trained, const loss::Sums& sums) const;
+  [[nodiscard]] std::uint64_t key(int use) const;
+
+  const Setting* setting_;
+  const problem::StagePlan* plan_;
+  Attempt attempt_;
+  loss::Observer observer_;
+  StageDesign design_;
+  Handoff handoff_;
+  std::optional<network::Slopes> slopes_;
+  Tensor is_weight_;  // 1 for what the weight penalty applies to
+  expr::Graph graph_;
+  std::vector<loss::ResidualBlock> blocks_;
+  std::unique_ptr<loss::Loss> loss_;
+  std::unique_ptr<loss::Loss> check_;
+};
+
+}  // namespace tppinn::march

@@ -1,0 +1,54 @@
+// The reference on the output grid, and the error against it.
+#pragma once
+
+#include "tppinn/march/job.hpp"
+#include "tppinn/march/setting.hpp"
+#include "tppinn/reference/spectral.hpp"
+
+namespace tppinn::march {
+
+/// Of values [components, ...] against a reference of the same shape.
+Errors relative_errors(const problem::Problem& problem, const Tensor& values, const Tensor& reference);
+
+/// A model on a grid, as [symbols, t, y, x].
+Tensor sample_model(const Setting& setting, const network::Model& model, const reference::Request& request);
+
+/// Which of `times` belong to a stage: its start does, and the last stage's end.
+comm::Range times_within(const expr::Column& times, const Interval& stage, bool is_last);
+
+/// The spectral solver, with its progress and its answer kept in the run's folder. Collective.
+reference::SpectralSolution solve_and_keep(const Setting& setting, const std::vector<reference::Request>& requests,
+                                           const Job& job, double max_work);
+
+class Yardstick {
+ public:
+  /// Does all that needs no solving, and so finds all bad input before anything is written.
+  /// Exact and file references fill in `setting.traces` here.
+  explicit Yardstick(Setting& setting);
+  /// Runs the spectral solver, if that is the reference. Collective.
+  void complete(Setting& setting, const Job& job);
+
+  [[nodiscard]] const problem::Grid& grid() const { return grid_; }
+  /// [components, t, y, x]; undefined if there is no reference.
+  [[nodiscard]] const Tensor& values() const { return values_; }
+  /// "spectral", "exact", "file" or "none".
+  [[nodiscard]] const std::string& kind() const { return kind_; }
+  /// Why there is none, or how it was made.
+  [[nodiscard]] const std::string& remark() const { return remark_; }
+  /// The spectral solver's own estimated error.
+  [[nodiscard]] const std::optional<double>& error() const { return error_; }
+
+  /// A stage's errors at a few of the output times within it, if there are any.
+  [[nodiscard]] std::optional<Errors> glance(const Setting& setting, const network::Model& model) const;
+
+ private:
+  void do_without(const Setting& setting, const reference::NotApplicable& why);
+
+  problem::Grid grid_;
+  Tensor values_;
+  std::string kind_ = "none";
+  std::string remark_;
+  std::optional<double> error_;
+};
+
+}  // namespace tppinn::march

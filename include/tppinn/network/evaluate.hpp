@@ -1,0 +1,17 @@
+// A trained model at any points.
+#pragma once
+
+#include "tppinn/network/formula.hpp"
+
+namespace tppinn::network {
+
+/// `points` is [3, n], with rows x, y and t. The result is [expressions, n], in float64, on the
+/// host. One rank does it alone.
+Tensor evaluate(const compute::Device& device, const Model& model,
+                std::span<const expr::Real> expressions, const Tensor& points);
+
+/// The same, for fields and their derivatives.
+Tensor evaluate(const compute::Device& device, const Model& model,
+                std::span<const expr::Symbol> fields, const Tensor& points);
+
+}  // namespace tppinn::network

@@ -1,0 +1,49 @@
+// Minimisers of a loss that is a sum of squares, plus perhaps a smooth penalty.
+#pragma once
+
+#include <map>
+
+#include "tppinn/comm/placement.hpp"
+#include "tppinn/problem/plan.hpp"
+
+namespace tppinn::optimize {
+
+/// The loss at a point, with as many derivatives as were asked for.
+struct Evaluation {
+  double loss = 0;
+  std::vector<double> terms{};  ///< that add up to the loss
+  Tensor gradient{};
+  Tensor gram{};  ///< half of the Gauss-Newton Hessian; only its lower triangle counts
+};
+
+/// Every call is collective, and gives all ranks the same loss.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+  virtual Evaluation value(const Tensor& parameters) = 0;
+  virtual Evaluation gradient(const Tensor& parameters) = 0;
+  virtual Evaluation normal_equations(const Tensor& parameters) = 0;
+  /// J' (r(p + d) - 2 r(p) + r(p - d)).
+  virtual Tensor bend(const Tensor& parameters, const Tensor& direction) = 0;
+};
+
+struct Step {
+  Evaluation before;     ///< at the parameters that the step started from
+  bool descended = true; ///< false if no lower loss could be found; the parameters are unchanged
+};
+
+/// What an optimiser remembers from one step to the next.
+using State = std::map<std::string, Tensor>;
+
+class Optimizer {
+ public:
+  static std::unique_ptr<Optimizer> create(const problem::OptimizerPlan& plan,
+                                           const comm::Placement& placement);
+  virtual ~Optimizer() = default;
+
+  /// If the objective throws, neither `parameters` nor `state` has changed. An empty state starts
+  /// afresh. All ranks end with the same bits.
+  virtual Step step(Objective& objective, Tensor& parameters, State& state) = 0;
+};
+
+}  // namespace tppinn::optimize

@@ -1,0 +1,96 @@
+// An initial and boundary value problem, in real components.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "tppinn/compute/kernels.hpp"
+#include "tppinn/expr/value.hpp"
+
+namespace tppinn::problem {
+
+using compute::Index;
+using compute::Interval;
+
+struct Domain {
+  std::array<Interval, expr::axis_count> box{};  ///< y has length zero in a 1D problem
+  std::array<bool, expr::axis_count> periodic{};
+  std::vector<double> breaks;  ///< increasing times at which a coefficient jumps
+
+  /// x, or x and y.
+  [[nodiscard]] std::vector<expr::Axis> space_axes() const;
+  [[nodiscard]] const Interval& time() const { return box[expr::T]; }
+};
+
+/// A complex field is two components: its real part, then its imaginary part.
+struct Field {
+  std::string name;
+  bool is_complex;
+  int component;
+
+  [[nodiscard]] int width() const { return is_complex ? 2 : 1; }
+};
+
+/// Real expressions that must vanish: one, or the two parts of a complex equation.
+using Equation = std::vector<expr::Real>;
+
+struct BoundaryCondition {
+  expr::Axis axis;
+  bool is_upper;
+  Equation equation;
+};
+
+/// Derivatives of the fields whose values at both ends of an axis come from the reference.
+struct MeasuredBoundary {
+  expr::Axis axis;
+  std::vector<expr::Symbol> symbols;
+};
+
+/// An integral over space, recorded against time.
+struct Observable {
+  std::string name;
+  expr::Value density;
+  bool is_invariant;
+};
+
+struct ReferenceSpec {
+  enum class Kind : std::uint8_t { Auto, Spectral, Exact, File, None };
+  Kind kind = Kind::Auto;          ///< `Auto` is spectral where that applies, and otherwise none
+  double tolerance = 1e-6;         ///< of the spectral solver
+  std::vector<expr::Real> exact;   ///< by component
+  std::filesystem::path path;
+  std::string origin;              ///< where the config asks for it
+};
+
+struct Problem {
+  std::shared_ptr<expr::Graph> graph = std::make_shared<expr::Graph>();
+  Domain domain;
+  std::vector<Field> fields;
+  std::vector<Equation> equations;
+  /// By component. Each lower time derivative is part of the state that a stage hands on.
+  std::vector<int> time_orders;
+  /// The state at the start, as expressions of x and y.
+  std::map<expr::Symbol, expr::Real> initial;
+  std::vector<BoundaryCondition> boundary;
+  std::vector<MeasuredBoundary> measured;
+  std::vector<Observable> observables;
+  ReferenceSpec reference;
+
+  [[nodiscard]] int components() const;
+  [[nodiscard]] const Field& field_of(int component) const;
+  /// The real parts of all equations.
+  [[nodiscard]] std::vector<expr::Real> residuals() const;
+  /// Each component, undifferentiated.
+  [[nodiscard]] std::vector<expr::Symbol> values() const;
+  /// Each component's time derivatives below its order.
+  [[nodiscard]] std::vector<expr::Symbol> state() const;
+  /// The highest derivative along an axis in the equations, of any part of a field.
+  [[nodiscard]] int order(const Field& field, expr::Axis axis) const;
+  /// The expressions with the initial data in place of the fields, and zero for what it leaves open.
+  [[nodiscard]] std::vector<expr::Real> on_initial_data(std::span<const expr::Real> expressions) const;
+  /// As a user would write it, such as "psi_xx".
+  [[nodiscard]] std::string name_of(const expr::Symbol& symbol) const;
+};
+
+}  // namespace tppinn::problem

@@ -1,0 +1,51 @@
+// The sizes of things in a problem, measured on its initial data. Dividing by them makes training
+// the same in any units.
+#pragma once
+
+#include "tppinn/problem/problem.hpp"
+
+namespace tppinn::problem {
+
+class Scales {
+ public:
+  explicit Scales(const Problem& problem);
+
+  /// By component: the largest value of its field at the start.
+  [[nodiscard]] const std::vector<double>& amplitudes() const { return amplitudes_; }
+  /// By component: the size to which boundary values and sources drive its field; often zero.
+  [[nodiscard]] const std::vector<double>& driven() const { return driven_; }
+  /// The distance over which the initial data changes by its own size.
+  [[nodiscard]] double length(expr::Axis axis) const { return lengths_[axis]; }
+  /// The time in which the fields change by their own size.
+  [[nodiscard]] double time() const { return lengths_[expr::T]; }
+
+  /// The size of a derivative of a field that has these amplitudes and changes in this time.
+  [[nodiscard]] double size_of(const expr::Symbol& symbol, const std::vector<double>& amplitudes,
+                               double time) const;
+  /// How much such a change in the fields moves the residual of `problem.equations[n]`, through
+  /// its highest time derivatives.
+  [[nodiscard]] double equation_size(std::size_t n, const std::vector<double>& amplitudes,
+                                     double time) const;
+  /// The same for `problem.boundary[n]`, through all its terms.
+  [[nodiscard]] double condition_size(std::size_t n, const std::vector<double>& amplitudes,
+                                      double time) const;
+
+ private:
+  /// The root mean square of an equation's derivative by each symbol.
+  using Sensitivity = std::map<expr::Symbol, double>;
+
+  [[nodiscard]] double size_of(const Sensitivity& sensitivity, const std::vector<double>& amplitudes,
+                               double time) const;
+  void measure_initial_data(const Problem& problem);
+  void measure_drive(const Problem& problem);
+  void measure_time(const Problem& problem);
+
+  std::vector<double> amplitudes_;
+  std::vector<double> driven_;
+  std::array<double, expr::axis_count> lengths_{};
+  double fullness_ = 1;  // the initial data's root mean square over its amplitude
+  std::vector<Sensitivity> equations_;
+  std::vector<Sensitivity> conditions_;
+};
+
+}  // namespace tppinn::problem

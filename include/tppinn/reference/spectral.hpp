@@ -1,0 +1,58 @@
+// The Fourier spectral solver for periodic problems, with its grid divided among the ranks.
+#pragma once
+
+#include "tppinn/comm/communicator.hpp"
+#include "tppinn/io/archive.hpp"
+#include "tppinn/reference/request.hpp"
+
+namespace tppinn::reference {
+
+/// The solver has no trustworthy answer. The message says why, as a clause: "x is not periodic".
+struct NotApplicable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Resolution {
+  Index points;  ///< along x, a power of two; y gets about the same spacing
+  Index steps;   ///< over the horizon, at least; every requested time and break is landed on
+};
+
+enum class Pause : std::uint8_t { None, Save, SaveAndStop };
+
+struct SpectralOptions {
+  /// The most points times steps of any one solve; refinement ends there.
+  double max_work = 2e10;
+  /// Below this share of the grid, another rank costs more in latency than it saves.
+  Index min_points_per_rank = Index{1} << 14;
+
+  /// Asked now and then on each rank at work. Stopping throws `Interrupted`.
+  std::function<Pause()> pause = [] { return Pause::None; };
+  /// Gets, on the root, all that `resume` needs: at each pause, and at the end.
+  std::function<void(const io::Archive&)> save = [](const io::Archive& /*progress*/) {};
+  io::Archive resume{};
+};
+
+struct SpectralSolution {
+  std::vector<Tensor> answers;  ///< to each request, on every rank
+  Resolution resolution{};
+  int ranks = 1;      ///< that shared the grid
+  double error = 0;   ///< estimated, relative, in L2, over the first request
+
+  /// Such as "2048 points, 6400 steps, error 4e-07".
+  [[nodiscard]] std::string description() const;
+};
+
+/// Throws `NotApplicable` for what can be told without solving. One rank may call it alone.
+void check_spectral(const problem::Problem& problem);
+
+/// Refines grid and step until they agree to `problem.reference.tolerance`. Collective. Requests
+/// must be evenly spaced in x and y from the lower ends on.
+SpectralSolution solve_spectral(const problem::Problem& problem, const std::vector<Request>& requests,
+                                const comm::Communicator& ranks, const SpectralOptions& options = {});
+
+/// One solve, with no estimate. The answers are NaN if it overflowed.
+SpectralSolution solve_spectral_at(const problem::Problem& problem, const std::vector<Request>& requests,
+                                   const comm::Communicator& ranks, Resolution resolution,
+                                   const SpectralOptions& options = {});
+
+}  // namespace tppinn::reference

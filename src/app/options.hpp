@@ -1,0 +1,29 @@
+// The command line.
+#pragma once
+
+#include <filesystem>
+
+#include "tppinn/comm/placement.hpp"
+
+namespace tppinn::app {
+
+struct Options {
+  enum class Command : std::uint8_t { Train, Check, Reference, Bench };
+  Command command = Command::Train;
+  std::filesystem::path config;
+  std::vector<std::string> overrides;
+  std::filesystem::path output;
+  comm::DeviceRequest device;
+  std::optional<double> max_seconds;
+  bool fresh = false;
+
+  int planned_ranks = 0;  ///< of `check`
+  compute::Index bench_steps = 0;
+  bool bench_json = false;
+};
+
+/// Nothing after `--help` or `--version`, which only a rank that `speaks` prints. Mistakes are
+/// `InputError`s.
+std::optional<Options> parse_options(int argc, char** argv, bool speaks);
+
+}  // namespace tppinn::app

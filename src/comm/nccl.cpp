@@ -1,0 +1,77 @@
+#include "comm/nccl.hpp"
+
+#include <c10/cuda/CUDAStream.h>
+#include <nccl.h>
+
+#include <chrono>
+#include <cstring>
+#include <stdexcept>
+#include <thread>
+
+namespace tppinn::comm {
+namespace {
+
+// Ranks meet at least every few seconds, except while the root writes a large file.
+constexpr std::chrono::minutes deadline{10};
+
+void check(ncclResult_t result) {
+  if (result != ncclSuccess && result != ncclInProgress) {
+    throw std::runtime_error(std::string("NCCL: ") + ncclGetErrorString(result));
+  }
+}
+
+class Group : public Nccl {
+ public:
+  Group(const ncclUniqueId& id, int rank, int size) {
+    check(ncclCommInitRank(&handle_, size, id, rank));
+  }
+  // Unlike ncclCommDestroy, this does not wait for ranks that may have died.
+  ~Group() override { ncclCommAbort(handle_); }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+
+  void sum(void* doubles, std::int64_t count) override {
+    check(ncclAllReduce(doubles, doubles, count, ncclDouble, ncclSum, handle_, stream()));
+    wait();
+  }
+
+  void broadcast(void* doubles, std::int64_t count, int root) override {
+    check(ncclBroadcast(doubles, doubles, count, ncclDouble, root, handle_, stream()));
+    wait();
+  }
+
+ private:
+  static c10::cuda::CUDAStream stream() { return c10::cuda::getCurrentCUDAStream(); }
+
+  // A failed collective may never end, so the host polls for it instead of blocking on the stream.
+  void wait() {
+    const auto start = std::chrono::steady_clock::now();
+    while (!stream().query()) {
+      ncclResult_t state = ncclSuccess;
+      check(ncclCommGetAsyncError(handle_, &state));
+      check(state);
+      if (std::chrono::steady_clock::now() - start > deadline) {
+        throw std::runtime_error("NCCL: a collective has not ended in 10 minutes");
+      }
+      std::this_thread::yield();
+    }
+  }
+
+  ncclComm_t handle_ = nullptr;
+};
+
+}  // namespace
+
+std::string Nccl::new_group() {
+  ncclUniqueId id;
+  check(ncclGetUniqueId(&id));
+  return {id.internal, sizeof(id.internal)};
+}
+
+std::shared_ptr<Nccl> Nccl::join(const std::string& group, int rank, int size) {
+  ncclUniqueId id;
+  std::memcpy(id.internal, group.data(), sizeof(id.internal));
+  return std::make_shared<Group>(id, rank, size);
+}
+
+}  // namespace tppinn::comm

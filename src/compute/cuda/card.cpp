@@ -1,0 +1,57 @@
+#include "compute/cuda/card.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/cuda/CUDAContextLight.h>
+#include <ATen/cuda/Exceptions.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAStream.h>
+#include <fmt/ranges.h>
+
+#include "compute/cuda/launch.hpp"
+#include "compute/torch_backend.hpp"
+
+namespace tppinn::compute {
+namespace {
+
+template <class T>
+class CudaBackend : public TorchBackend<T> {
+ public:
+  using TorchBackend<T>::TorchBackend;
+
+  void launch(const Kernel<T>& kernel) const override {
+    C10_CUDA_CHECK(launch_on_card<T>(kernel, c10::cuda::getCurrentCUDAStream()));
+  }
+
+  void add_gram(Matrix<T> a, Matrix<double> c, int part, int parts) const override {
+    if constexpr (std::is_same_v<T, double>) {
+      // cuBLAS is column-major: it sees a', and our lower triangle as the upper one.
+      const double one = 1;
+      TORCH_CUDABLAS_CHECK(cublasDsyrk_64(at::cuda::getCurrentCUDABlasHandle(),
+                                          CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, a.rows, a.columns,
+                                          &one, a.data, a.stride, &one, c.data, c.stride));
+    } else {
+      TorchBackend<T>::add_gram(a, c, part, parts);
+    }
+  }
+};
+
+}  // namespace
+
+int count_cards() { return c10::cuda::device_count(); }
+
+Card open_card(int index, bool allow_tf32) {
+  const at::Device place(at::kCUDA, static_cast<at::DeviceIndex>(index));
+  at::globalContext().lazyInitDevice(at::kCUDA);
+  c10::cuda::set_device(place.index());
+  at::globalContext().setAllowTF32CuBLAS(allow_tf32);
+  const cudaDeviceProp& card = *at::cuda::getDeviceProperties(place.index());
+  return {.name = card.name,
+          .uuid = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(card.uuid.bytes)), "")),
+          .memory = static_cast<Index>(card.totalGlobalMem),
+          .single_precision = std::make_shared<CudaBackend<float>>(place),
+          .double_precision = std::make_shared<CudaBackend<double>>(place)};
+}
+
+void wait_for_card() { c10::cuda::getCurrentCUDAStream().synchronize(); }
+
+}  // namespace tppinn::compute

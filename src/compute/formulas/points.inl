@@ -1,0 +1,97 @@
+// Kernels that make points, run tapes on them and move data: scalar loops over `Pack::size` lanes.
+// See all.inl for how this file is included.
+
+template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
+  const Permutation shuffle_y(derive_key(k.key, 3), k.count);
+  const Permutation shuffle_t(derive_key(k.key, 4), k.count);
+  const Index cell_count = k.cells[0] * k.cells[1] * k.cells[2];
+  for (Index p = lane; p < lane + Pack<T>::size; ++p) {
+    const std::uint64_t n = k.first + (p < k.valid ? p : 0);
+    const bool has_y = k.box[1].length() > 0;
+    const std::uint64_t strata[3] = {n, has_y ? shuffle_y(n) : 0, shuffle_t(n)};
+    double unit[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      unit[axis] = (static_cast<double>(strata[axis]) + uniform(derive_key(k.key, axis), n)) /
+                   static_cast<double>(k.count);
+    }
+
+    // The first coordinate picks the cell, and what is left of it is the place within.
+    Index cell = 0;
+    double odds = 1;
+    if (k.cumulative != nullptr) {
+      for (Index span = cell_count; span > 1; span -= span / 2) {
+        if (k.cumulative[cell + (span / 2)] <= unit[0]) cell += span / 2;
+      }
+      const double share = k.cumulative[cell + 1] - k.cumulative[cell];
+      unit[0] = (unit[0] - k.cumulative[cell]) / share;
+      odds = share * static_cast<double>(cell_count);
+    } else if (cell_count > 1) {
+      unit[0] *= static_cast<double>(cell_count);
+      cell = static_cast<Index>(unit[0]);
+      unit[0] -= static_cast<double>(cell);
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      if (cell_count > 1) {
+        unit[axis] = (unit[axis] + static_cast<double>(cell % k.cells[axis])) /
+                     static_cast<double>(k.cells[axis]);
+        cell /= k.cells[axis];
+      }
+      const Interval& side = k.box[axis];
+      k.points.row(axis)[p] = side.lower + (unit[axis] * side.length());
+    }
+    k.points.row(PointWeight)[p] = p < k.valid ? k.weight / odds : 0;
+  }
+}
+
+template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const LoadPoints& k, Index row, Index lane) {
+  const double* stored = k.stored.row(row) + k.first;
+  const double padding = row == PointWeight ? 0 : stored[0];
+  for (Index p = lane; p < lane + Pack<T>::size; ++p) {
+    k.points.row(row)[p] = p < k.valid ? stored[p] : padding;
+  }
+}
+
+template <int lanes, class From, class To>
+TPPINN_INLINE void convert(const From* __restrict__ from, To* __restrict__ to) {
+  for (int p = 0; p < lanes; ++p) to[p] = static_cast<To>(from[p]);
+}
+
+// Tapes run in float64 at either precision: float32 could not tell t = 1500.0001 from 1500.
+template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const RunTape<T>& k, Index /*row*/, Index lane) {
+  constexpr int lanes = Pack<T>::size;
+  const Index n = k.extent.lanes;
+  Index next = 0;
+  for (Index r = 0; r < k.points.rows; ++r) {
+    convert<lanes>(k.points.row(r) + lane, k.registers.row(next++) + lane);
+  }
+  for (Index r = 0; r < k.input.rows; ++r) {
+    for (int c = 0; c < k.channels; ++c) {
+      convert<lanes>(k.input.row(r) + (c * n) + lane, k.registers.row(next++) + lane);
+    }
+  }
+  expr::execute(k.program, k.length, k.registers.data + lane, k.registers.stride, lanes);
+  for (Index r = 0; r < k.values.rows; ++r) {
+    convert<lanes>(k.registers.row(next++) + lane, k.values.row(r) + lane);
+  }
+  for (Index r = 0; r < k.output.rows; ++r) {
+    for (int c = 0; c < k.channels; ++c) {
+      convert<lanes>(k.registers.row(next++) + lane, k.output.row(r) + (c * n) + lane);
+    }
+  }
+}
+
+template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const PackTriangle& k, Index row, Index lane) {
+  double* packed = k.packed + (row * (row + 1) / 2);
+  const Index end = lane + Pack<T>::size <= row ? lane + Pack<T>::size : row + 1;
+  for (Index column = lane; column < end; ++column) {
+    if (k.unpack) {
+      k.square.row(row)[column] = packed[column];
+    } else {
+      packed[column] = k.square.row(row)[column];
+    }
+  }
+}

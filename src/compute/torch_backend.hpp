@@ -1,0 +1,54 @@
+// The GPU's matrix products. They go through LibTorch, which calls cuBLAS on a card, so the same
+// lines run on the host in tests.
+#pragma once
+
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/mm.h>
+
+#include "tppinn/compute/backend.hpp"
+#include "tppinn/compute/tensor.hpp"
+
+namespace tppinn::compute {
+
+/// A tensor that views the matrix.
+template <class T>
+Tensor wrap(Matrix<T> matrix, at::Device place) {
+  return at::for_blob(matrix.data, {matrix.rows, matrix.columns})
+      .strides({matrix.stride, 1})
+      .options(at::TensorOptions(place).dtype(scalar_type<T>))
+      .target_device(place)
+      .make_tensor();
+}
+
+template <class T>
+class TorchBackend : public Backend<T> {
+ public:
+  explicit TorchBackend(at::Device place) : place_(place) {}
+
+  void multiply(Transpose transpose, Matrix<T> a, Matrix<T> b, Matrix<T> c) const override {
+    Tensor product = wrap(c);
+    at::mm_out(product, transpose == Transpose::Yes ? wrap(a).t() : wrap(a), wrap(b));
+  }
+
+  void add_products(Matrix<T> a, Matrix<T> b, Matrix<double> c) const override {
+    if constexpr (std::is_same_v<T, double>) {
+      wrap(c).addmm_(wrap(a), wrap(b).t());
+    } else {
+      wrap(c).add_(at::mm(wrap(a), wrap(b).t()));
+    }
+  }
+
+  void add_gram(Matrix<T> a, Matrix<double> c, int part, int /*parts*/) const override {
+    if (part == 0) add_products(a, a, c);
+  }
+
+ private:
+  template <class U>
+  [[nodiscard]] Tensor wrap(Matrix<U> matrix) const {
+    return compute::wrap(matrix, place_);
+  }
+
+  at::Device place_;
+};
+
+}  // namespace tppinn::compute

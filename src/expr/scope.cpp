@@ -1,0 +1,372 @@
+#include "tppinn/expr/scope.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "tppinn/expr/calculus.hpp"
+#include "tppinn/expr/spelling.hpp"
+#include "tppinn/expr/tape.hpp"
+
+namespace tppinn::expr {
+namespace {
+
+using Kind = Syntax::Kind;
+
+// Limits on one expression with its functions written out, which can grow exponentially.
+constexpr int max_work = 1'000'000;
+constexpr int max_depth = 1'000;
+
+struct Builtin {
+  const char* name;
+  std::size_t arguments;
+  Op op = Op::Copy;  // Copy: no single operation does it
+};
+constexpr auto builtins = std::to_array<Builtin>(
+    {{"sin", 1, Op::Sin},   {"cos", 1, Op::Cos},   {"tan", 1, Op::Tan},   {"sinh", 1, Op::Sinh},
+     {"cosh", 1, Op::Cosh}, {"tanh", 1, Op::Tanh}, {"sech", 1, Op::Sech}, {"exp", 1, Op::Exp},
+     {"log", 1, Op::Log},   {"sqrt", 1, Op::Sqrt}, {"abs", 1, Op::Abs},   {"atan", 1, Op::Atan},
+     {"step", 1, Op::Step}, {"min", 2, Op::Min},   {"max", 2, Op::Max},   {"real", 1},
+     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4}});
+
+const Builtin* find_builtin(const std::string& name) {
+  const auto* found = std::ranges::find_if(builtins, [&](auto& b) { return name == b.name; });
+  return found == builtins.end() ? nullptr : found;
+}
+
+void expect_arguments(const Syntax& call, const Source& source, std::size_t count) {
+  if (call.operands.size() == count) return;
+  throw error_at(source, call.offset,
+                 fmt::format("'{}' takes {} argument{}, not {}", call.name, count,
+                             count == 1 ? "" : "s", call.operands.size()));
+}
+
+void expect_finite(const Value& value, const Syntax& syntax, const Source& source) {
+  for (const Real part : value.parts()) {
+    const double number = part.constant().value_or(0);
+    if (std::isfinite(number)) continue;
+    const bool is_root = syntax.kind == Kind::Power || syntax.kind == Kind::Call;
+    throw error_at(source, syntax.offset,
+                   std::isnan(number) && is_root && !value.is_complex
+                       ? "the root or logarithm of a negative number; for the complex one, add "
+                         "0*i to the argument"
+                       : "the value is not finite");
+  }
+}
+
+Value differentiated(const Value& value, const MultiIndex& order, const Syntax& syntax,
+                     const Source& source) {
+  const Value result{derivative(value.re, order), derivative(value.im, order), value.is_complex};
+  for (const Symbol& symbol : fields_in(result.parts())) {
+    if (total_order(symbol.order) <= max_order) continue;
+    throw error_at(source, syntax.offset,
+                   fmt::format("a derivative of order {}; the limit is {}",
+                               total_order(symbol.order), max_order));
+  }
+  return result;
+}
+
+/// Halves [lower, upper], across which `f` changes sign, until it is two neighbouring numbers.
+template <class Function>
+double bisect(const Function& f, double lower, double upper) {
+  if (f(lower) == 0) return lower;
+  const bool rises = f(lower) < 0;
+  for (double middle = std::midpoint(lower, upper); middle != lower && middle != upper;
+       middle = std::midpoint(lower, upper)) {
+    ((f(middle) < 0) == rises ? lower : upper) = middle;
+  }
+  return upper;
+}
+
+}  // namespace
+
+void Scope::claim(const std::string& name, const std::string& origin) const {
+  if (!is_name(name)) {
+    throw InputError(fmt::format(
+        "{}: '{}' is not a name: that is a letter, then letters, digits or '_'", origin, name));
+  }
+  const bool is_reserved = name == "i" || name == "pi" || find_builtin(name) != nullptr;
+  if (is_reserved || coordinates_.contains(name) || fields_.contains(name) ||
+      definitions_.contains(name)) {
+    throw InputError(fmt::format("{}: the name '{}' is already in use", origin, name));
+  }
+}
+
+void Scope::define_coordinate(Axis axis) { coordinates_.emplace(axis_names[axis], axis); }
+
+void Scope::define_constant(const std::string& name, const Source& body) {
+  claim(name, body.origin);
+  definitions_.emplace(name, Definition{.source = body, .body = parse_expression(body)});
+}
+
+void Scope::define_function(const std::string& signature, const Source& body) {
+  const Source head{signature, body.origin};
+  const Syntax call = parse_expression(head);
+  if (call.kind != Kind::Call) throw error_at(head, 0, "expected a signature, such as f(x, a)");
+  claim(call.name, body.origin);
+
+  Definition definition{.source = body, .body = parse_expression(body)};
+  for (const Syntax& parameter : call.operands) {
+    if (parameter.kind != Kind::Name || std::ranges::count(definition.parameters, parameter.name) > 0) {
+      throw error_at(head, parameter.offset, "expected the name of a new parameter");
+    }
+    definition.parameters.push_back(parameter.name);
+  }
+  definitions_.emplace(call.name, std::move(definition));
+}
+
+void Scope::define_field(const Source& name, int component, bool is_complex) {
+  claim(name.text, name.origin);
+  const Real re = graph_->variable(Symbol::field(component));
+  fields_.emplace(name.text,
+                  is_complex ? Value::complex(re, graph_->variable(Symbol::field(component + 1)))
+                             : Value::real(re));
+}
+
+void Scope::check_constants() {
+  for (const auto& [name, definition] : definitions_) {
+    if (definition.parameters.empty()) expression({name, definition.source.origin});
+  }
+}
+
+Value Scope::expression(const Source& source) {
+  return translate_whole(parse_expression(source), source);
+}
+
+Value Scope::equation(const Source& source) {
+  return translate_whole(parse_equation(source), source);
+}
+
+double Scope::number(const Source& source) {
+  depth_ = work_ = 0;
+  return real_constant(parse_expression(source), {source});
+}
+
+Value Scope::translate_whole(const Syntax& syntax, const Source& source) {
+  depth_ = work_ = 0;
+  try {
+    return translate(syntax, {source});
+  } catch (const GraphFull& error) {
+    throw InputError(fmt::format("{}: {}", source.origin, error.what()));
+  }
+}
+
+Value Scope::translate(const Syntax& syntax, const Frame& frame) {
+  if (++work_ > max_work || ++depth_ > max_depth) {
+    throw error_at(frame.source, syntax.offset,
+                   "the expression is too large with its functions and constants written out");
+  }
+  const Value value = combine(syntax, frame);
+  expect_finite(value, syntax, frame.source);
+  --depth_;
+  return value;
+}
+
+Value Scope::combine(const Syntax& syntax, const Frame& frame) {
+  if (syntax.kind == Kind::Number) return Value::real(graph_->constant(syntax.number));
+  if (syntax.kind == Kind::Name) return look_up(syntax, frame);
+  if (syntax.kind == Kind::Call) return call(syntax, frame);
+
+  Value result = translate(syntax.operands.front(), frame);
+  if (syntax.kind == Kind::Negate) return -result;
+  for (const Syntax& operand : std::span(syntax.operands).subspan(1)) {
+    const bool is_inverse = syntax.kind != Kind::Power &&
+                            operand.kind == (syntax.kind == Kind::Sum ? Kind::Negate : Kind::Invert);
+    const Value next = translate(is_inverse ? operand.operands.front() : operand, frame);
+    if (syntax.kind == Kind::Power) {
+      result = power(result, next);
+    } else if (syntax.kind == Kind::Sum) {
+      result = is_inverse ? result - next : result + next;
+    } else if (is_inverse && next.re.is(0) && next.im.is(0)) {
+      throw error_at(frame.source, operand.offset, "division by zero");
+    } else {
+      result = is_inverse ? result / next : result * next;
+    }
+  }
+  return result;
+}
+
+Value Scope::look_up(const Syntax& name, const Frame& frame) {
+  const std::string& word = name.name;
+  if (frame.arguments.contains(word)) return frame.arguments.at(word);
+  if (word == "i") return Value::complex(graph_->constant(0), graph_->constant(1));
+  if (word == "pi") return Value::real(graph_->constant(std::numbers::pi));
+  if (coordinates_.contains(word)) {
+    return Value::real(graph_->variable(Symbol::coordinate(coordinates_.at(word))));
+  }
+  if (fields_.contains(word)) return fields_.at(word);
+  if (definitions_.contains(word)) return expand(definitions_.at(word), name, frame);
+  if (const auto value = field_derivative(name, frame)) return *value;
+  if (find_builtin(word) != nullptr) {
+    throw error_at(frame.source, name.offset, fmt::format("'{0}' is a function: {0}(...)", word));
+  }
+  throw error_at(frame.source, name.offset,
+                 fmt::format("unknown name '{}'{}", word, suggestion(word, known_names(frame))));
+}
+
+std::optional<Value> Scope::field_derivative(const Syntax& name, const Frame& frame) {
+  const std::size_t split = name.name.rfind('_');
+  if (split == std::string::npos || split + 1 == name.name.size()) return std::nullopt;
+  const std::string stem = name.name.substr(0, split);
+  const auto& owners = frame.arguments.contains(stem) ? frame.arguments : fields_;
+  if (!owners.contains(stem)) return std::nullopt;
+
+  MultiIndex order{};
+  for (std::size_t n = split + 1; n < name.name.size(); ++n) {
+    const auto axis = coordinates_.find(name.name.substr(n, 1));
+    if (axis == coordinates_.end()) {
+      throw error_at(frame.source, name.offset + n,
+                     fmt::format("unknown name '{}': a derivative's suffix holds only coordinates "
+                                 "of the domain",
+                                 name.name));
+    }
+    ++order[axis->second];
+  }
+  return differentiated(owners.at(stem), order, name, frame.source);
+}
+
+Value Scope::expand(Definition& definition, const Syntax& use, const Frame& frame) {
+  if (definition.parameters.empty() && use.kind == Kind::Call) {
+    throw error_at(frame.source, use.offset,
+                   fmt::format("'{}' is a constant; a product needs '*'", use.name));
+  }
+  expect_arguments(use, frame.source, definition.parameters.size());
+  if (definition.value) return *definition.value;
+
+  Frame inner{definition.source};
+  for (std::size_t n = 0; n < use.operands.size(); ++n) {
+    inner.arguments.emplace(definition.parameters[n], translate(use.operands[n], frame));
+  }
+  if (definition.is_expanding) {
+    throw error_at(frame.source, use.offset,
+                   fmt::format("'{}' is defined in terms of itself", use.name));
+  }
+  definition.is_expanding = true;
+  const Value value = translate(definition.body, inner);
+  definition.is_expanding = false;
+
+  if (definition.parameters.empty()) {
+    if (!symbols_in(value.parts()).empty()) {
+      throw error_at(definition.source, 0,
+                     "a constant cannot depend on coordinates or fields; use [functions]");
+    }
+    definition.value = value;
+  }
+  return value;
+}
+
+Value Scope::call(const Syntax& call, const Frame& frame) {
+  if (definitions_.contains(call.name)) return expand(definitions_.at(call.name), call, frame);
+  const Builtin* builtin = find_builtin(call.name);
+  if (builtin == nullptr) {
+    throw error_at(frame.source, call.offset,
+                   fmt::format("unknown function '{}'{}", call.name,
+                               suggestion(call.name, function_names())));
+  }
+  if (call.name == "diff") return differentiate(call, frame);
+  expect_arguments(call, frame.source, builtin->arguments);
+  if (call.name == "root") return find_root(call, frame);
+
+  const Value a = translate(call.operands.front(), frame);
+  if (call.name == "real") return Value::real(a.re);
+  if (call.name == "imag") return Value::real(a.im);
+  if (call.name == "conj") return {a.re, -a.im, a.is_complex};
+  if (builtin->op != Op::Step && builtin->arguments == 1) return apply(builtin->op, a);
+
+  const Value b = builtin->arguments == 1 ? a : translate(call.operands.back(), frame);
+  if (a.is_complex || b.is_complex) {
+    throw error_at(frame.source, call.offset, fmt::format("'{}' needs real values", call.name));
+  }
+  return Value::real(apply(builtin->op, a.re, b.re));
+}
+
+Value Scope::differentiate(const Syntax& call, const Frame& frame) {
+  if (call.operands.size() != 2) expect_arguments(call, frame.source, 3);
+  const double times = call.operands.size() == 3 ? real_constant(call.operands[2], frame) : 1;
+  if (times != std::round(times) || times < 0 || times > max_order) {
+    throw error_at(frame.source, call.operands[2].offset,
+                   fmt::format("the order must be a whole number from 0 to {}", max_order));
+  }
+
+  const Syntax& variable = call.operands[1];
+  const Value along = translate(variable, frame);
+  if (!along.is_complex && along.re.op() == Op::Variable &&
+      along.re.symbol().kind == Symbol::Kind::Coordinate) {
+    MultiIndex order{};
+    order[along.re.symbol().index] = static_cast<int>(times);
+    return differentiated(translate(call.operands[0], frame), order, call, frame.source);
+  }
+  if (variable.kind != Kind::Name || !frame.arguments.contains(variable.name) || along.is_complex) {
+    throw error_at(frame.source, variable.offset, "expected a coordinate");
+  }
+
+  // A function's parameter that stands for, say, `x - 5` or 0: differentiate, then put that in.
+  const auto [placeholder, value] = with_placeholder(call.operands[0], variable.name, frame);
+  const auto finish = [&](Real part) {
+    for (int n = 0; n < times; ++n) part = partial(part, placeholder);
+    return substitute(part, [&](const Symbol& symbol) {
+      return symbol == placeholder ? std::optional(along.re) : std::nullopt;
+    });
+  };
+  return {finish(value.re), finish(value.im), value.is_complex};
+}
+
+std::pair<Symbol, Value> Scope::with_placeholder(const Syntax& syntax, const std::string& name,
+                                                 Frame frame) {
+  const Symbol placeholder = Symbol::datum(depth_);  // differs from any that is further out
+  frame.arguments.insert_or_assign(name, Value::real(graph_->variable(placeholder)));
+  return {placeholder, translate(syntax, frame)};
+}
+
+Value Scope::find_root(const Syntax& call, const Frame& frame) {
+  const Syntax& unknown = call.operands[1];
+  if (unknown.kind != Kind::Name) {
+    throw error_at(frame.source, unknown.offset, "expected a name for the unknown");
+  }
+  const auto [placeholder, value] = with_placeholder(call.operands[0], unknown.name, frame);
+  const std::vector symbols{placeholder};
+  if (value.is_complex || symbols_in(value.parts()) != symbols) {
+    throw error_at(frame.source, call.offset,
+                   "'root' needs a real expression of its unknown and of constants");
+  }
+  const Tape tape(symbols, value.parts());
+  const auto f = [&](double x) { return tape.evaluate({{x}}).front().front(); };
+  const double lower = real_constant(call.operands[2], frame);
+  const double upper = real_constant(call.operands[3], frame);
+  if (const double product = f(lower) * f(upper); product > 0 || std::isnan(product)) {
+    throw error_at(frame.source, call.offset,
+                   fmt::format("no change of sign between {} and {}", lower, upper));
+  }
+  return Value::real(graph_->constant(bisect(f, lower, upper)));
+}
+
+double Scope::real_constant(const Syntax& syntax, const Frame& frame) {
+  const Value value = translate(syntax, frame);
+  const auto number = value.re.constant();
+  if (!number || !value.im.is(0)) {
+    throw error_at(frame.source, syntax.offset, "expected a real constant");
+  }
+  return *number;
+}
+
+std::vector<std::string> Scope::known_names(const Frame& frame) const {
+  std::vector<std::string> names{"pi"};
+  for (const auto& entry : frame.arguments) names.push_back(entry.first);
+  for (const auto& entry : definitions_) names.push_back(entry.first);
+  for (const auto& entry : coordinates_) names.push_back(entry.first);
+  for (const auto& entry : fields_) {
+    for (const char* suffix : {"", "_t", "_x", "_xx"}) names.push_back(entry.first + suffix);
+  }
+  return names;
+}
+
+std::vector<std::string> Scope::function_names() const {
+  std::vector<std::string> names;
+  for (const auto& entry : definitions_) names.push_back(entry.first);
+  for (const Builtin& builtin : builtins) names.emplace_back(builtin.name);
+  return names;
+}
+
+}  // namespace tppinn::expr

@@ -1,0 +1,153 @@
+#include "tppinn/io/archive.hpp"
+
+#include <ATen/ops/empty.h>
+#include <fmt/format.h>
+#include <hdf5_hl.h>
+
+#include <complex>
+#include <highfive/highfive.hpp>
+
+#include "tppinn/errors.hpp"
+
+namespace tppinn::io {
+namespace {
+
+namespace h5 = HighFive;
+
+void check(std::int64_t status) {
+  if (status < 0) h5::HDF5ErrMapper::ToException<h5::Exception>("HDF5");
+}
+
+/// An HDF5 property that HighFive has no class for.
+template <class Setter>
+struct Property {
+  Setter set;
+  void apply(hid_t list) const { check(set(list)); }
+};
+
+h5::DataType number_type(bool is_complex) {
+  return is_complex ? h5::create_datatype<std::complex<double>>() : h5::create_datatype<double>();
+}
+
+/// Chunks of about a megabyte, each with its checksum.
+h5::DataSetCreateProps checksummed(const std::vector<std::size_t>& shape) {
+  h5::DataSetCreateProps properties;
+  if (shape.empty() || std::ranges::count(shape, 0) > 0) return properties;
+  std::vector<hsize_t> chunk(shape.size());
+  hsize_t room = 1 << 17;
+  for (std::size_t axis = shape.size(); axis-- > 0; room /= chunk[axis]) {
+    chunk[axis] = std::min<hsize_t>(shape[axis], room);
+  }
+  properties.add(h5::Chunking(chunk));
+  properties.add(Property{H5Pset_fletcher32});
+  // Without a time stamp, the same contents give the same bytes.
+  properties.add(Property{[](hid_t list) { return H5Pset_obj_track_times(list, false); }});
+  return properties;
+}
+
+void write_contents(h5::File& file, const Archive& archive) {
+  file.createAttribute("format_version", format_version);
+  for (const auto& [name, tensor] : archive.arrays) {
+    const Tensor host = tensor.cpu().contiguous();
+    const std::vector<std::size_t> shape(host.sizes().begin(), host.sizes().end());
+    const h5::DataType type = number_type(host.is_complex());
+    file.createDataSet(name, h5::DataSpace(shape), type, checksummed(shape))
+        .write_raw(static_cast<const char*>(host.data_ptr()), type);
+  }
+  for (const auto& [name, text] : archive.texts) {
+    const h5::FixedLengthStringType type(text.size() + 1, h5::StringPadding::NullTerminated,
+                                         h5::CharacterSet::Utf8);
+    file.createDataSet(name, h5::DataSpace{1}, type, checksummed({1})).write_raw(text.c_str(), type);
+  }
+  for (const auto& [name, axes] : archive.axes) {
+    for (unsigned n = 0; n < axes.size(); ++n) {
+      const h5::DataSet scale = file.getDataSet(axes[n]);
+      if (H5DSis_scale(scale.getId()) == 0) check(H5DSset_scale(scale.getId(), axes[n].c_str()));
+      check(H5DSattach_scale(file.getDataSet(name).getId(), scale.getId(), n));
+    }
+  }
+}
+
+void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& archive) {
+  const h5::DataType stored = dataset.getDataType();
+  const H5T_class_t kind = H5Tget_class(stored.getId());
+  if (kind == H5T_STRING && dataset.getElementCount() == 1) {
+    archive.texts[name] = dataset.read<std::string>();
+    return;
+  }
+  const bool is_complex = kind == H5T_COMPOUND && H5Tget_member_index(stored.getId(), "r") >= 0 &&
+                          H5Tget_member_index(stored.getId(), "i") >= 0;
+  if (!is_complex && kind != H5T_FLOAT && kind != H5T_INTEGER) return;
+  const auto shape = dataset.getDimensions();
+  const Tensor tensor = at::empty(std::vector<std::int64_t>(shape.begin(), shape.end()),
+                                  is_complex ? at::kComplexDouble : at::kDouble);
+  dataset.read_raw(static_cast<char*>(tensor.data_ptr()), number_type(is_complex));
+  archive.arrays[name] = tensor;
+}
+
+void read_group(const h5::Group& group, const std::string& prefix, Archive& archive) {
+  for (const std::string& name : group.listObjectNames()) {
+    if (group.getLinkType(name) != h5::LinkType::Hard) continue;
+    if (group.getObjectType(name) == h5::ObjectType::Group) {
+      read_group(group.getGroup(name), prefix + name + "/", archive);
+    } else if (group.getObjectType(name) == h5::ObjectType::Dataset) {
+      read_dataset(group.getDataSet(name), prefix + name, archive);
+    }
+  }
+}
+
+}  // namespace
+
+std::map<std::string, Tensor> Archive::group(const std::string& name) const {
+  std::map<std::string, Tensor> members;
+  for (const auto& [path, tensor] : arrays) {
+    if (path.starts_with(name + "/")) members[path.substr(name.size() + 1)] = tensor;
+  }
+  return members;
+}
+
+void Archive::add_group(const std::string& name, const std::map<std::string, Tensor>& members) {
+  for (const auto& [path, tensor] : members) arrays[fmt::format("{}/{}", name, path)] = tensor;
+}
+
+// The file is put together in memory, so HDF5 never meets a full disk or a file lock.
+void write_archive(const Path& path, const Archive& archive, const Path& backup) {
+  h5::FileAccessProps access;
+  access.add(Property{[](hid_t list) { return H5Pset_fapl_core(list, 1 << 16, false); }});
+  access.add(h5::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));  // checksums on metadata
+  std::string image;
+  {
+    h5::File file(path.string() + ".image", h5::File::Truncate, access);
+    write_contents(file, archive);
+    file.flush();
+    const ssize_t size = H5Fget_file_image(file.getId(), nullptr, 0);
+    check(size);
+    image.resize(size);
+    check(H5Fget_file_image(file.getId(), image.data(), image.size()));
+  }
+  write_atomically(path, image, backup);
+}
+
+Archive read_archive(const Path& path) {
+  if (!is_regular_file(path)) throw UnreadableFile(path.string() + ": there is no such file");
+  const h5::SilenceHDF5 quiet;
+  try {
+    h5::FileAccessProps access;
+    access.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
+    const h5::File file(path.string(), h5::File::ReadOnly, access);
+    if (file.hasAttribute("format_version")) {
+      if (const int version = file.getAttribute("format_version").read<int>();
+          version > format_version) {
+        throw InputError(fmt::format("{} has format version {}, and this tppinn-mpi reads up to {}",
+                                     path.string(), version, format_version));
+      }
+    }
+    Archive archive;
+    read_group(file.getGroup("/"), "", archive);
+    return archive;
+  } catch (const h5::Exception&) {
+    throw UnreadableFile(path.string() + ": it is damaged, or is not an HDF5 file");
+  }
+}
+
+}  // namespace tppinn::io

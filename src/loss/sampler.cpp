@@ -1,0 +1,91 @@
+#include "loss/sampler.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros.h>
+
+#include "tppinn/compute/random.hpp"
+
+namespace tppinn::loss {
+namespace {
+
+Index count_of(const std::variant<DrawnPoints, StoredPoints>& points) {
+  const auto* drawn = std::get_if<DrawnPoints>(&points);
+  return drawn != nullptr ? drawn->count : std::get<StoredPoints>(points).rows.size(1);
+}
+
+}  // namespace
+
+Index ResidualBlock::point_count() const { return count_of(points); }
+
+Sampler::Sampler(const compute::Device& device, std::variant<DrawnPoints, StoredPoints> points)
+    : options_(device.options()), points_(std::move(points)) {
+  if (auto* stored = std::get_if<StoredPoints>(&points_)) {
+    stored->rows = stored->rows.to(options_).contiguous();
+  }
+}
+
+Sampler Sampler::one_per_cell(const compute::Device& device, DrawnPoints points, Index cells) {
+  // A stage is short: its fields have far more detail across space than along time.
+  const bool has_y = points.box[expr::Y].length() > 0;
+  const auto size = static_cast<double>(cells);
+  const Index along_t = std::llround(std::max(1.0, has_y ? std::cbrt(size) / 4 : std::sqrt(size) / 4));
+  const double across = size / static_cast<double>(along_t);
+  const Index along_x = std::llround(has_y ? std::sqrt(across) : across);
+
+  const std::array<Index, 3> grid{along_x, has_y ? along_x : 1, along_t};
+  points.count = grid[0] * grid[1] * grid[2];
+  points.key = compute::derive_key(~points.key, 0);
+  Sampler sampler(device, points);
+  sampler.cells_ = grid;
+  return sampler;
+}
+
+Index Sampler::count() const { return count_of(points_); }
+
+void Sampler::set_odds(const Tensor& odds) {
+  cells_ = {odds.size(2), odds.size(1), odds.size(0)};
+  // On the host, whose running sum gives the same bits every time.
+  const Tensor sums = odds.cpu().flatten().cumsum(0);
+  cumulative_ = at::cat({at::zeros({1}, sums.options()), sums.div(sums[-1])}).to(options_);
+}
+
+template <class T>
+compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> target,
+                                   Index lanes) const {
+  if (const auto* stored = std::get_if<StoredPoints>(&points_)) {
+    return compute::LoadPoints{.extent = {target.rows, lanes},
+                               .points = target,
+                               .stored = compute::view<double>(stored->rows),
+                               .first = range.first,
+                               .valid = range.count};
+  }
+  const auto& drawn = std::get<DrawnPoints>(points_);
+  return compute::DrawPoints{
+      .extent = {1, lanes},
+      .points = target,
+      .first = range.first,
+      .valid = range.count,
+      .count = drawn.count,
+      .key = compute::derive_key(drawn.key, draw_),
+      .box = {drawn.box[0], drawn.box[1], drawn.box[2]},
+      .weight = 1 / static_cast<double>(drawn.count),
+      .cells = {cells_[0], cells_[1], cells_[2]},
+      .cumulative = cumulative_.defined() ? cumulative_.const_data_ptr<double>() : nullptr};
+}
+
+template compute::Kernel<float> Sampler::kernel(comm::Range, compute::Matrix<double>, Index) const;
+template compute::Kernel<double> Sampler::kernel(comm::Range, compute::Matrix<double>, Index) const;
+
+Tensor draw_points(const compute::Device& device, const DrawnPoints& points, std::uint64_t draw,
+                   const Tensor& odds) {
+  Sampler sampler(device, points);
+  sampler.set_draw(draw);
+  if (odds.defined()) sampler.set_odds(odds);
+  const Index lanes = compute::round_up(points.count, compute::granule);
+  const Tensor rows = device.scratch(compute::PointData, lanes, at::kDouble);
+  device.backend<double>().launch(
+      sampler.kernel<double>({0, points.count}, compute::view<double>(rows), lanes));
+  return rows.narrow(1, 0, points.count).cpu().contiguous();
+}
+
+}  // namespace tppinn::loss

@@ -1,0 +1,162 @@
+#include "tppinn/march/run.hpp"
+
+#include <fmt/format.h>
+
+#include "tppinn/march/marcher.hpp"
+#include "tppinn/march/memory.hpp"
+
+namespace tppinn::march {
+namespace {
+
+/// What both kinds of run do around their work.
+class Run {
+ public:
+  Run(const Setting& setting, const Job& job) : setting_(setting), job_(job), store_(job.paths, setting.config) {
+    summary.devices = setting.ranks().gather(setting.device().name());
+    setting.ranks().on_root([&] { lock_.emplace(job.paths, job.fresh); });
+    setting.ranks().together([&] { checkpoint = store_.load(notes_); });
+    if (!lock_) return;
+    notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", setting.config.title, setting.ranks().size(), setting.device().name()));
+    if (const int idle = setting.placement.idle_cores; idle > 0) {
+      notes_.push_back(fmt::format("{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none", idle));
+    }
+    if (!lock_->moved_to().empty()) notes_.push_back("the old run is now in " + lock_->moved_to().string());
+  }
+
+  [[nodiscard]] const Store& store() const { return store_; }
+
+  /// Does the work, and turns the ways in which it can end into a status.
+  void attempt(const std::function<void()>& work) {
+    try {
+      setting_.ranks().on_root([&] {
+        for (const std::string& note : notes_) job_.audience->note(note);
+        store_.save(checkpoint);
+        io::write_atomically(job_.paths.config(), setting_.config.resolved);
+        write_summary(setting_, summary, job_.paths.summary());
+      });
+      work();
+      summary.status = Status::Done;
+    } catch (const Interrupted&) {
+      summary.status = Status::Interrupted;
+      summary.message = fmt::format("stopped by {}; the same command resumes", std::ranges::max(setting_.ranks().gather(job_.stop_request())));
+    } catch (const SharedFault& fault) {
+      summary.status = Status::Failed;
+      summary.message = fault.what();
+    } catch (const InputError& error) {
+      if (lock_) {
+        mark_failed(job_.paths.summary(), error.what());
+        lock_->undo();
+      }
+      throw;
+    }
+  }
+
+  /// Has the root write the results, and then the summary, whatever became of the results.
+  Summary close(const std::function<void()>& write_results) {
+    const auto write_summary_file = [&] {
+      summary.wall_seconds = checkpoint.seconds + job_.seconds();
+      write_summary(setting_, summary, job_.paths.summary());
+    };
+    for (const auto& write : {write_results, std::function<void()>(write_summary_file)}) {
+      try {
+        setting_.ranks().on_root(write);
+      } catch (const SharedFault& fault) {
+        if (summary.status != Status::Failed) summary.message = fault.what();
+        summary.status = Status::Failed;
+      }
+    }
+    summary.status = static_cast<Status>(setting_.ranks().agree(static_cast<int>(summary.status)));
+    return summary;
+  }
+
+  Checkpoint checkpoint;
+  Summary summary;
+
+ private:
+  const Setting& setting_;
+  const Job& job_;
+  Store store_;
+  std::optional<FolderLock> lock_;
+  std::vector<std::string> notes_;
+};
+
+void judge_accuracy(const problem::TrainingPlan& training, Summary& summary) {
+  if (summary.status != Status::Done || !training.tolerance) return;
+  double error = summary.estimate.value_or(0);
+  if (const auto& measured = summary.errors) {
+    error = training.metric == problem::Metric::Modulus ? measured->l2_modulus : measured->l2;
+  }
+  if (error <= *training.tolerance) return;
+  summary.status = Status::Inaccurate;
+  summary.message = fmt::format("the {} error, {:.2e}, is above the tolerance, {:.2e}; try a smaller tolerance, which "
+                                "tightens every stage, or more stages, a wider network or more steps where you have set them",
+                                summary.errors ? "measured" : "estimated", error, *training.tolerance);
+}
+
+}  // namespace
+
+Summary train(Setting& setting, const Job& job) {
+  check_memory(setting);
+  Yardstick yardstick(setting);
+  Run run(setting, job);
+  run.attempt([&] {
+    yardstick.complete(setting, job);
+    if (setting.ranks().is_root()) {
+      job.audience->note(fmt::format("reference: {}{}{}", yardstick.kind(), yardstick.remark().empty() ? "" : "; ", yardstick.remark()));
+      if (const auto& progress = run.checkpoint.progress) {
+        job.audience->note(fmt::format("resuming at t = {:g}, step {} of stage {}", progress->attempt.time.lower,
+                                       progress->stage_steps, progress->attempt.stage));
+      }
+    }
+    Marcher(setting, yardstick, run.store(), job, run.checkpoint).run();
+  });
+  return run.close([&] {
+    run.summary.reference_kind = yardstick.kind();
+    run.summary.reference_remark = yardstick.remark();
+    run.summary.reference_error = yardstick.error();
+    assemble(setting, yardstick, job.paths, run.summary);
+    judge_accuracy(setting.config.training, run.summary);
+  });
+}
+
+Summary solve_reference(Setting& setting, const Job& job) {
+  const problem::Problem& problem = setting.problem();
+  const auto or_bad_input = [&](const auto& work) {
+    try {
+      work();
+    } catch (const reference::NotApplicable& why) {
+      throw InputError(fmt::format("{}: the spectral solver does not apply: {}", problem.reference.origin, why.what()));
+    }
+  };
+  or_bad_input([&] { reference::check_spectral(problem); });
+  // The answer is measured against the config's own reference, where that is exact or a file.
+  const Yardstick yardstick(setting);
+
+  Run run(setting, job);
+  if (run.checkpoint.progress) {
+    throw InputError(fmt::format("{} holds a training run; use --output to choose another folder", job.paths.root.string()));
+  }
+  SolutionWriter writer(setting, yardstick.grid());
+  run.attempt([&] {
+    or_bad_input([&] {
+      const auto requests = writer.requests({0, yardstick.grid().shape()[0]});
+      const auto solution = solve_and_keep(setting, requests, job, reference::SpectralOptions().max_work);
+      if (setting.ranks().is_root()) writer.append(requests, solution.answers);
+      run.summary.estimate = run.summary.reference_error = solution.error;
+      run.summary.reference_remark = solution.description();
+    });
+  });
+  return run.close([&] {
+    Summary& summary = run.summary;
+    summary.reference_kind = "spectral";
+    if (summary.status != Status::Done) return;
+    if (yardstick.values().defined()) summary.errors = relative_errors(problem, writer.values(), yardstick.values());
+    summary.invariants = writer.drifts();
+    writer.write(job.paths.solution(), yardstick.values());
+    if (summary.estimate <= problem.reference.tolerance) return;
+    summary.status = Status::Inaccurate;
+    summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}", problem.reference.tolerance);
+  });
+}
+
+}  // namespace tppinn::march

@@ -1,0 +1,64 @@
+#include <nlohmann/json.hpp>
+
+#include "tppinn/march/results.hpp"
+
+namespace tppinn::march {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json errors_of(const std::optional<Errors>& errors) {
+  return {{"l2", errors ? Json(errors->l2) : Json()}, {"l2_modulus", errors ? Json(errors->l2_modulus) : Json()}};
+}
+
+void write_json(const io::Path& path, const Json& json) {
+  io::write_atomically(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace
+
+void write_summary(const Setting& setting, const Summary& summary, const io::Path& path) {
+  Json json{{"status", status_names.at(static_cast<int>(summary.status))},
+            {"message", summary.message},
+            {"title", setting.config.title},
+            {"wall_seconds", summary.wall_seconds},
+            {"tolerance", or_null(setting.config.training.tolerance)},
+            {"error", errors_of(summary.errors)},
+            {"reference", {{"kind", summary.reference_kind}, {"error", or_null(summary.reference_error)}, {"remark", summary.reference_remark}}},
+            {"invariants", Json::object()},
+            {"stages", Json::array()},
+            {"version", version()},
+            {"format_version", io::format_version},
+            {"ranks", summary.devices.size()},
+            {"devices", summary.devices},
+            {"reduction", setting.ranks().uses_nccl() ? "nccl" : "mpi"}};
+  json["error"]["estimate"] = or_null(summary.estimate);
+  for (const Drift& invariant : summary.invariants) {
+    json["invariants"][invariant.name] = {{"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
+  }
+  for (const auto& [record, errors] : summary.stages) {
+    json["stages"].push_back({{"edges", {record.attempt.time.lower, record.attempt.time.upper}},
+                              {"hidden", record.attempt.hidden},
+                              {"attempts", record.attempt.retries + 1},
+                              {"steps", record.steps},
+                              {"loss", record.loss},
+                              {"local_error", record.local_error},
+                              {"error", errors_of(errors)},
+                              {"stop", record.stops.back()},
+                              {"stops", record.stops}});
+  }
+  write_json(path, json);
+}
+
+void mark_failed(const io::Path& path, const std::string& message) {
+  if (!exists(path)) return;
+  Json json = Json::parse(io::read_file(path));
+  if (json.at("status") != status_names[static_cast<int>(Status::Running)]) return;
+  json["status"] = status_names[static_cast<int>(Status::Failed)];
+  json["message"] = message;
+  write_json(path, json);
+}
+
+}  // namespace tppinn::march

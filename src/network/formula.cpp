@@ -1,0 +1,102 @@
+#include "tppinn/network/formula.hpp"
+
+#include "tppinn/expr/calculus.hpp"
+#include "tppinn/expr/tape.hpp"
+
+namespace tppinn::network {
+namespace {
+
+using expr::Real;
+using expr::Symbol;
+
+Symbol weight_symbol() { return Symbol::datum(compute::PointWeight - compute::PointData); }
+
+JetLayout layout_for(const compute::Device& device, std::span<const Real> expressions) {
+  std::vector<expr::MultiIndex> orders;
+  int sites = 1;
+  for (const Symbol& field : fields_in(expressions)) {
+    orders.push_back(field.order);
+    sites = std::max(sites, field.site + 1);
+  }
+  return {device, orders, sites};
+}
+
+std::vector<Symbol> point_symbols(std::span<const Real> expressions) {
+  std::vector symbols{Symbol::coordinate(expr::X), Symbol::coordinate(expr::Y),
+                      Symbol::coordinate(expr::T), weight_symbol()};
+  int data = 0;
+  for (const Symbol& symbol : symbols_in(expressions)) {
+    if (symbol.kind == Symbol::Kind::Datum) data = std::max(data, symbol.index + 1);
+  }
+  for (int column = 0; column < data; ++column) symbols.push_back(Symbol::datum(column));
+  return symbols;
+}
+
+/// A channel is a Taylor coefficient in the scaled coordinates: this times the derivative.
+double channel_scale(const Chart& chart, const expr::MultiIndex& order) {
+  double scale = 1;
+  for (const expr::Axis axis : expr::all_axes) {
+    for (int n = 1; n <= order[axis]; ++n) scale *= chart.box[axis].length() / (2 * n);
+  }
+  return scale;
+}
+
+std::vector<Real> input_jets(expr::Graph& graph, const Chart& chart, const JetLayout& layout,
+                             const Vector& site_shift) {
+  std::vector<Real> inputs = chart.inputs(graph);
+  inputs.push_back(graph.constant(1));
+  std::vector<Real> jets;
+  for (const Real input : inputs) {
+    for (int site = 0; site < layout.sites(); ++site) {
+      const Real moved = substitute(input, [&](const Symbol& coordinate) {
+        return graph.variable(coordinate) + (site * site_shift[coordinate.index]);
+      });
+      for (const expr::MultiIndex& order : layout.orders()) {
+        jets.push_back(channel_scale(chart, order) * derivative(moved, order));
+      }
+    }
+  }
+  return jets;
+}
+
+Program compile(const compute::Device& device, std::span<const Symbol> inputs,
+                std::span<const Real> outputs) {
+  const expr::Tape tape(inputs, outputs);
+  return {device.upload(tape.program()), static_cast<int>(tape.program().size()), tape.registers()};
+}
+
+}  // namespace
+
+Formula::Formula(const compute::Device& device, const Chart& chart,
+                 std::span<const Real> expressions, const Vector& site_shift)
+    : count(static_cast<int>(expressions.size())),
+      point_rows(static_cast<int>(point_symbols(expressions).size())),
+      layout(layout_for(device, expressions)) {
+  expr::Graph graph;
+  std::vector<Symbol> symbols = point_symbols(expressions);
+  inputs = compile(device, symbols, input_jets(graph, chart, layout, site_shift));
+
+  // In this graph a field's symbol stands for the network's channel, not for the derivative.
+  std::vector<Symbol> channels;
+  for (int output = 0; output < std::ssize(chart.amplitudes); ++output) {
+    for (int site = 0; site < layout.sites(); ++site) {
+      for (const auto& order : layout.orders()) channels.push_back(Symbol::field(output, order, site));
+    }
+  }
+  symbols.insert(symbols.end(), channels.begin(), channels.end());
+  std::vector<Real> outputs = substitute(expressions, graph, [&](const Symbol& symbol) {
+    if (!symbol.is_field()) return graph.variable(symbol);
+    return chart.amplitudes[symbol.index] / channel_scale(chart, symbol.order) *
+           graph.variable(symbol);
+  });
+  const Real root_weight = apply(expr::Op::Sqrt, graph.variable(weight_symbol()));
+  for (Real& output : outputs) output = root_weight * output;
+  values = compile(device, symbols, outputs);
+
+  for (int n = 0; n < count; ++n) {
+    for (const Symbol& channel : channels) outputs.push_back(partial(outputs[n], channel));
+  }
+  values_and_seeds = compile(device, symbols, outputs);
+}
+
+}  // namespace tppinn::network

@@ -1,0 +1,47 @@
+// Adam (Kingma and Ba, 2015), with a learning rate that decays smoothly.
+#include <ATen/ops/zeros_like.h>
+
+#include "optimize/optimizers.hpp"
+
+namespace tppinn::optimize {
+namespace {
+
+constexpr double mean_memory = 0.9;
+constexpr double square_memory = 0.999;
+constexpr double epsilon = 1e-8;
+
+class Adam : public Optimizer {
+ public:
+  explicit Adam(const problem::OptimizerPlan& plan) : plan_(plan) {}
+
+  Step step(Objective& objective, Tensor& parameters, State& state) override {
+    const Evaluation here = objective.gradient(parameters);
+    const auto moment = [&](const char* name) {
+      return state[name] =
+                 state.contains(name) ? state[name].to(parameters.device()) : at::zeros_like(parameters);
+    };
+    const Tensor mean = moment("mean").lerp_(here.gradient, 1 - mean_memory);
+    const Tensor square = moment("square").mul_(square_memory);
+    square.addcmul_(here.gradient, here.gradient, 1 - square_memory);
+
+    const double steps = recall(state, "steps", 0);
+    remember(state, "steps", steps + 1);
+    const double rate = plan_.learning_rate * std::pow(plan_.decay_rate, steps / plan_.decay_steps);
+    const double mean_bias = 1 - std::pow(mean_memory, steps + 1);
+    const double root_bias = std::sqrt(1 - std::pow(square_memory, steps + 1));
+    parameters = parameters.addcdiv(mean, square.sqrt().add_(epsilon * root_bias),
+                                    -rate * root_bias / mean_bias);
+    return {here};
+  }
+
+ private:
+  problem::OptimizerPlan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Optimizer> make_adam(const problem::OptimizerPlan& plan) {
+  return std::make_unique<Adam>(plan);
+}
+
+}  // namespace tppinn::optimize

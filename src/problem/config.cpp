@@ -1,0 +1,195 @@
+#include "tppinn/problem/config.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <regex>
+#include <sstream>
+
+#include "problem/readers.hpp"
+#include "tppinn/expr/spelling.hpp"
+#include "tppinn/io/files.hpp"
+
+namespace tppinn::problem {
+namespace {
+
+constexpr std::size_t max_config_bytes = 4 << 20;
+constexpr std::size_t max_extends = 16;
+constexpr Index max_output_points = Index{1} << 27;
+
+std::string read_text(const std::filesystem::path& path, const std::string& context) {
+  std::error_code no_size;
+  if (const auto size = file_size(path, no_size); !no_size && size > max_config_bytes) {
+    throw InputError(fmt::format("{}{} is larger than a config may be, 4 MiB", context, path.string()));
+  }
+  try {
+    return io::read_file(path);
+  } catch (const std::system_error& error) {
+    throw InputError(context + error.what());
+  }
+}
+
+toml::table parse_file(const std::string& text, const std::filesystem::path& path) {
+  try {
+    return toml::parse(text, path.string());
+  } catch (const toml::parse_error& error) {
+    throw InputError(fmt::format("{}:{}: {} (column {})", path.string(), error.source().begin.line,
+                                 error.description(), error.source().begin.column));
+  }
+}
+
+/// A shell takes the quotes off `--set network.activation="sin"`, so what is not TOML is text.
+toml::table parse_override(const std::string& setting) {
+  const std::size_t split = setting.find('=');
+  if (split != std::string::npos && !setting.starts_with("extends")) {
+    std::ostringstream quoted;
+    quoted << setting.substr(0, split + 1) << toml::value(setting.substr(split + 1));
+    for (const std::string& text : {setting, quoted.str()}) {
+      try {
+        return toml::parse(text, std::string_view(command_line));
+      } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): reported below
+      }
+    }
+  }
+  throw InputError(fmt::format("--set {}: expected dotted.key=value", setting));
+}
+
+/// A file, then the one that it extends, and so on.
+std::deque<toml::table> parse_chain(const std::string& text, const std::filesystem::path& path) {
+  std::deque<toml::table> files;
+  files.push_back(parse_file(text, path));
+  while (const toml::node* base = files.back().get("extends")) {
+    const Entry entry(*base, "extends");
+    if (files.size() > max_extends) entry.fail("the configs extend each other in a circle");
+    files.push_back(parse_file(read_text(entry.path(), entry.origin() + ": "), entry.path()));
+  }
+  return files;
+}
+
+/// A misspelt constant in a sweep would otherwise run the same problem over and over.
+void check_overridden_constants(const std::vector<std::string>& overrides, const std::deque<toml::table>& files) {
+  std::vector<std::string> defined;
+  for (const toml::table& file : files) {
+    if (const toml::table* constants = file["constants"].as_table()) {
+      for (const auto& [name, value] : *constants) defined.emplace_back(name.str());
+    }
+  }
+  for (const auto& [name, value] : overridden_constants(overrides)) {
+    if (std::ranges::count(defined, name) > 0) continue;
+    throw InputError(fmt::format("--set: constants.{}: the config has no such constant{}", name, expr::suggestion(name, defined)));
+  }
+}
+
+OutputPlan read_output(Tables& tables, const Domain& domain) {
+  OutputPlan plan;
+  Section points = tables.output.section("points");
+  std::vector<expr::Axis> axes = domain.space_axes();
+  axes.push_back(expr::T);
+  Index total = 1;
+  for (const expr::Axis axis : axes) {
+    const auto entry = points.unless_auto(expr::axis_names[axis]);
+    if (!entry) continue;
+    plan.points[axis] = entry->whole(2, max_output_points);
+    total *= plan.points[axis].value_or(1);
+    if (total > max_output_points) {
+      entry->fail(fmt::format("the output grid may have {} points in all", max_output_points));
+    }
+  }
+  points.finish();
+  tables.output.finish();
+
+  const Entry every = tables.checkpoint.get("every", "60s");
+  const auto seconds = parse_duration(every.source().text);
+  if (!seconds) every.must_be(R"(a duration, such as "90s", "45m" or "11:30:00")");
+  plan.checkpoint_seconds = *seconds;
+  tables.checkpoint.finish();
+  return plan;
+}
+
+}  // namespace
+
+Tables::Tables(Section& root)
+    : constants(root.section("constants")),
+      functions(root.section("functions")),
+      domain(root.section("domain")),
+      pde(root.section("pde")),
+      initial(root.section("initial")),
+      boundary(root.section("boundary")),
+      reference(root.section("reference")),
+      observables(root.section("observables")),
+      invariants(root.section("invariants")),
+      network(root.section("network")),
+      training(root.section("training")),
+      output(root.section("output")),
+      checkpoint(root.section("checkpoint")) {}
+
+std::string to_json(const toml::table& table) {
+  std::ostringstream text;
+  text << toml::json_formatter(table);
+  return text.str();
+}
+
+Config read_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+  return parse_config(read_text(path, ""), path, overrides);
+}
+
+Config parse_config(const std::string& text, const std::filesystem::path& path,
+                    const std::vector<std::string>& overrides) {
+  std::deque<toml::table> settings;
+  for (const std::string& setting : overrides) settings.push_front(parse_override(setting));
+  const std::deque<toml::table> files = parse_chain(text, path);
+  check_overridden_constants(overrides, files);
+  std::vector<const toml::table*> layers;
+  for (const toml::table& layer : settings) layers.push_back(&layer);
+  for (const toml::table& layer : files) layers.push_back(&layer);
+
+  toml::table resolved;
+  Section root(layers, "", resolved);
+  root.ignore("extends");
+  Config config;
+  config.title = root.get("title", path.stem().string()).text();
+  Tables tables(root);
+  root.finish();
+
+  expr::Scope scope(*config.problem.graph);
+  read_problem(tables, scope, config.problem);
+  config.training = read_training(tables, scope, config.problem.domain);
+  config.output = read_output(tables, config.problem.domain);
+
+  config.resolved_json = to_json(resolved);
+  std::ostringstream formatted;
+  formatted << toml::toml_formatter(resolved.prune(), toml::format_flags::allow_unicode_strings)
+            << '\n';
+  config.resolved = formatted.str();
+  return config;
+}
+
+std::map<std::string, std::string> overridden_constants(const std::vector<std::string>& overrides) {
+  std::map<std::string, std::string> values;
+  for (const std::string& setting : overrides) {
+    const toml::table parsed = parse_override(setting);
+    if (const toml::table* constants = parsed["constants"].as_table()) {
+      for (const auto& [name, value] : *constants) {
+        values[std::string(name)] = Entry(value, "constants." + std::string(name)).source().text;
+      }
+    }
+  }
+  return values;
+}
+
+std::optional<double> parse_duration(const std::string& text) {
+  if (text.size() > 32) return std::nullopt;
+  std::smatch parts;
+  const auto part = [&](int n) { return parts[n].matched ? std::stod(parts[n]) : 0.0; };
+  if (std::regex_match(text, parts, std::regex(R"((\d+(?:\.\d*)?) ?(s|m|min|h|d)?)"))) {
+    const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                              {"min", 60}, {"h", 3600}, {"d", 86400}};
+    return part(1) * units.at(parts[2]);
+  }
+  if (std::regex_match(text, parts, std::regex(R"((?:(\d+)-)?(\d+):(\d\d):(\d\d))"))) {
+    return (part(1) * 86400) + (part(2) * 3600) + (part(3) * 60) + part(4);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tppinn::problem

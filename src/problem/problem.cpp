@@ -1,0 +1,66 @@
+#include "tppinn/problem/problem.hpp"
+
+#include <algorithm>
+
+#include "tppinn/expr/calculus.hpp"
+
+namespace tppinn::problem {
+
+std::vector<expr::Axis> Domain::space_axes() const {
+  if (box[expr::Y].length() > 0) return {expr::X, expr::Y};
+  return {expr::X};
+}
+
+int Problem::components() const {
+  return fields.empty() ? 0 : fields.back().component + fields.back().width();
+}
+
+const Field& Problem::field_of(int component) const {
+  return *std::prev(std::ranges::upper_bound(fields, component, {}, &Field::component));
+}
+
+std::vector<expr::Real> Problem::residuals() const {
+  std::vector<expr::Real> all;
+  for (const Equation& equation : equations) all.insert(all.end(), equation.begin(), equation.end());
+  return all;
+}
+
+std::vector<expr::Symbol> Problem::values() const {
+  std::vector<expr::Symbol> symbols;
+  symbols.reserve(components());
+  for (int c = 0; c < components(); ++c) symbols.push_back(expr::Symbol::field(c));
+  return symbols;
+}
+
+std::vector<expr::Symbol> Problem::state() const {
+  std::vector<expr::Symbol> symbols;
+  for (int c = 0; c < components(); ++c) {
+    for (int n = 0; n < time_orders[c]; ++n) symbols.push_back(expr::Symbol::field(c, {0, 0, n}));
+  }
+  return symbols;
+}
+
+int Problem::order(const Field& field, expr::Axis axis) const {
+  int highest = 0;
+  for (const expr::Symbol& symbol : fields_in(residuals())) {
+    if (&field_of(symbol.index) == &field) highest = std::max(highest, symbol.order[axis]);
+  }
+  return highest;
+}
+
+std::vector<expr::Real> Problem::on_initial_data(std::span<const expr::Real> expressions) const {
+  return substitute(expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
+    if (!symbol.is_field()) return std::nullopt;
+    const auto [nx, ny, nt] = symbol.order;
+    const auto given = initial.find(expr::Symbol::field(symbol.index, {0, 0, nt}));
+    return given == initial.end() ? graph->constant(0) : derivative(given->second, {nx, ny, 0});
+  });
+}
+
+std::string Problem::name_of(const expr::Symbol& symbol) const {
+  std::string suffix;
+  for (const expr::Axis axis : expr::all_axes) suffix.append(symbol.order[axis], *expr::axis_names[axis]);
+  return field_of(symbol.index).name + (suffix.empty() ? "" : "_") + suffix;
+}
+
+}  // namespace tppinn::problem

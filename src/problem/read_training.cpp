@@ -1,0 +1,185 @@
+// [network], [training] and [[training.stage]].
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "problem/readers.hpp"
+#include "tppinn/problem/grid.hpp"
+
+namespace tppinn::problem {
+namespace {
+
+constexpr Index max_width = 1 << 16;
+constexpr std::size_t max_layers = 256;
+constexpr Index max_stages = 1'000'000;
+
+/// `training.method`: whose defaults to use.
+enum class Recipe : std::uint8_t { Ours, PuChen, Cui };
+constexpr std::array recipe_names{"default", "pu-chen", "cui"};
+
+/// A choice between two words, as whether it is the second.
+bool is_second(Section& section, const char* key, const char* first, const char* second, bool fallback) {
+  return section.get(key, fallback ? second : first).choice(std::array{first, second}) == 1;
+}
+
+void read_network(Section& section, Recipe recipe, StagePlan& plan) {
+  plan.origin = section.origin();
+  if (const auto hidden = section.unless_auto("hidden")) {
+    plan.origin = hidden->origin();
+    if (!hidden->node().is_array() || hidden->list().empty() || hidden->list().size() > max_layers) {
+      hidden->must_be(fmt::format("the widths of 1 to {} layers, such as [20, 20, 20]", max_layers));
+    }
+    for (const Entry& width : hidden->list()) plan.hidden.push_back(width.whole(1, max_width));
+  }
+  plan.activation =
+      static_cast<compute::Activation>(section.get("activation", "tanh").choice(activation_names));
+  plan.xavier = is_second(section, "initialization", "fitted", "xavier", recipe != Recipe::Ours);
+  plan.adaptive_slopes = section.get("adaptive_slopes", recipe == Recipe::PuChen).flag();
+}
+
+OptimizerPlan read_optimizer(Section& section) {
+  OptimizerPlan plan;
+  plan.method = static_cast<Method>(section.require("name", "which optimiser").choice(method_names));
+  if (const auto steps = section.unless_auto("steps")) plan.steps = steps->whole(0);
+  plan.loss_threshold = section.get("loss_threshold", plan.loss_threshold).nonnegative();
+  if (plan.method == Method::Adam) {
+    plan.learning_rate = section.get("learning_rate", plan.learning_rate).positive();
+    plan.decay_rate = section.get("decay_rate", plan.decay_rate).positive();
+    plan.decay_steps = section.get("decay_steps", plan.decay_steps).positive();
+  }
+  if (plan.method == Method::Lbfgs) plan.history = section.get("history", plan.history).whole(1, 10'000);
+  section.finish();
+  return plan;
+}
+
+PointCounts read_points(Section section) {
+  const auto count = [&](const char* key, Index most) {
+    const auto entry = section.unless_auto(key);
+    return entry ? std::optional(entry->whole(1, most)) : std::nullopt;
+  };
+  // Interior points are never stored; the others may be.
+  const PointCounts points{count("interior", Index{1} << 48), count("initial", Index{1} << 24),
+                           count("boundary", Index{1} << 24)};
+  section.finish();
+  return points;
+}
+
+std::optional<LossWeights> read_weights(Section& stage, Recipe recipe) {
+  const auto given = stage.find("weights");
+  if (given ? given->is_auto() : recipe == Recipe::Ours) {
+    stage.get("weights", "auto");
+    return std::nullopt;
+  }
+  Section section = stage.section("weights");
+  const LossWeights weights{section.get("pde", 1).nonnegative(), section.get("initial", 1).nonnegative(),
+                            section.get("boundary", 1).nonnegative()};
+  section.finish();
+  return weights;
+}
+
+/// `network` and `training` are the same table for a listed stage.
+StagePlan read_stage(Section& network, Section& training, Recipe recipe) {
+  const bool is_ours = recipe == Recipe::Ours;
+  StagePlan plan;
+  read_network(network, recipe, plan);
+  plan.warm_start = training.get("warm_start", is_ours).flag();
+  plan.exact_periodicity = is_second(training, "periodicity", "soft", "exact", is_ours);
+  plan.single_precision = is_second(training, "precision", "float64", "float32", false);
+  plan.points = read_points(training.section("points"));
+  plan.resample = training.get("resample", is_ours).flag();
+  plan.adaptive_sampling = is_second(training, "sampling", "uniform", "adaptive", is_ours);
+  plan.weights = read_weights(training, recipe);
+  plan.weight_penalty = training.get("weight_penalty", 0).nonnegative();
+  const Entry recovery = training.get("slope_recovery", 0);
+  plan.slope_recovery = recovery.nonnegative();
+  if (plan.slope_recovery > 0 && !plan.adaptive_slopes) recovery.fail("needs network.adaptive_slopes = true");
+
+  if (const auto optimizers = training.unless_auto("optimizers")) {
+    for (Section& section : training.sections("optimizers")) plan.optimizers.push_back(read_optimizer(section));
+    if (plan.optimizers.empty()) optimizers->must_be(R"(a list such as [{ name = "lm" }], or "auto")");
+  }
+
+  toml::table settings = training.resolved();
+  for (const auto& [key, value] : network.resolved()) {
+    value.visit([&](const auto& copy) { settings.insert_or_assign(key, copy); });
+  }
+  settings.erase("method");
+  plan.fingerprint = to_json(settings);
+  return plan;
+}
+
+/// Equal stages between the breaks, shared out so that the longest is as short as it can be.
+std::vector<double> equal_edges(const Entry& entry, const Domain& domain) {
+  std::vector<double> ends{domain.time().lower};
+  ends.insert(ends.end(), domain.breaks.begin(), domain.breaks.end());
+  ends.push_back(domain.time().upper);
+  std::vector<Index> counts(ends.size() - 1, 1);
+  const Index total = entry.whole(1, max_stages);
+  if (total < std::ssize(counts)) entry.must_be(fmt::format("at least {}, given domain.breaks", counts.size()));
+  const auto length = [&](std::size_t n) { return (ends[n + 1] - ends[n]) / static_cast<double>(counts[n]); };
+  for (Index spare = total - std::ssize(counts); spare > 0; --spare) {
+    std::size_t longest = 0;
+    for (std::size_t n = 1; n < counts.size(); ++n) longest = length(n) > length(longest) ? n : longest;
+    ++counts[longest];
+  }
+
+  std::vector<double> edges;
+  for (std::size_t n = 0; n < counts.size(); ++n) {
+    std::ranges::copy(evenly_spaced({ends[n], ends[n + 1]}, counts[n], true), std::back_inserter(edges));
+  }
+  edges.push_back(ends.back());
+  return edges;
+}
+
+std::vector<double> listed_edges(const Entry& entry, expr::Scope& scope, const Domain& domain) {
+  std::vector<double> edges;
+  for (const Entry& edge : entry.list()) edges.push_back(scope.number(edge.source()));
+  if (edges.empty() || edges.front() != domain.time().lower || edges.back() != domain.time().upper ||
+      std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
+    entry.must_be(fmt::format("increasing times from {} to {}", domain.time().lower, domain.time().upper));
+  }
+  for (const double time : domain.breaks) {
+    if (!std::ranges::binary_search(edges, time)) entry.fail(fmt::format("must include the break at t = {}", time));
+  }
+  return edges;
+}
+
+}  // namespace
+
+TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& domain) {
+  Section& training = tables.training;
+  TrainingPlan plan;
+  const auto recipe = static_cast<Recipe>(training.get("method", "default").choice(recipe_names));
+  // Read before the keys of the whole run, which are then not in its fingerprint.
+  plan.others = read_stage(tables.network, training, recipe);
+  tables.network.finish();
+
+  plan.metric = static_cast<Metric>(training.get("metric", "complex").choice(metric_names));
+  plan.seed = training.get("seed", 0).whole(0);
+  plan.allow_tf32 = training.get("tf32", false).flag();
+  if (const auto stages = training.unless_auto("stages")) {
+    plan.edges = stages->node().is_array() ? listed_edges(*stages, scope, domain) : equal_edges(*stages, domain);
+  }
+
+  for (Section& stage : training.sections("stage")) {
+    stage.inherit(training);
+    stage.inherit(tables.network);
+    plan.listed.push_back(read_stage(stage, stage, recipe));
+    stage.finish();
+    if (!plan.edges.empty() && plan.listed.size() >= plan.edges.size()) {
+      throw InputError(fmt::format("{}: training.stages has only {} stage(s)", stage.origin(), plan.edges.size() - 1));
+    }
+  }
+
+  // Where every stage has its optimisers spelled out, only the user can set a tolerance.
+  const auto is_open = [](const StagePlan& stage) { return stage.optimizers.empty(); };
+  const bool all_listed = !plan.edges.empty() && plan.listed.size() + 1 == plan.edges.size();
+  if (std::ranges::any_of(plan.listed, is_open) || (!all_listed && is_open(plan.others))) {
+    plan.tolerance = TrainingPlan::default_tolerance;
+  }
+  if (const auto tolerance = training.unless_auto("tolerance")) plan.tolerance = tolerance->positive();
+  training.finish();
+  return plan;
+}
+
+}  // namespace tppinn::problem

@@ -1,0 +1,167 @@
+#include <ATen/ops/cat.h>
+#include <ATen/ops/imag.h>
+#include <ATen/ops/real.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "tppinn/io/archive.hpp"
+#include "tppinn/reference/request.hpp"
+
+namespace tppinn::reference {
+namespace {
+
+using expr::Column;
+
+constexpr Index stencil_size = 8;
+// Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
+constexpr double same_place = 1e-6;
+
+/// The weight of `nodes[j]` in derivative `order`, at 0, of the polynomial through the nodes.
+double lagrange_weight(const Column& nodes, std::size_t j, int order) {
+  Column derivatives(order + 1);
+  derivatives[0] = 1;
+  for (std::size_t m = 0; m < nodes.size(); ++m) {
+    if (m == j) continue;
+    for (int n = order; n >= 0; --n) {
+      derivatives[n] = ((n > 0 ? n * derivatives[n - 1] : 0) - (nodes[m] * derivatives[n])) / (nodes[j] - nodes[m]);
+    }
+  }
+  return derivatives[order];
+}
+
+/// Takes dimension `dim` of `values` from the places `nodes` to derivative `order` at `targets`.
+/// A `period` above zero continues the nodes on both sides.
+Tensor interpolate(const Tensor& values, Index dim, const Column& nodes, double period,
+                   const Column& targets, int order) {
+  const Index count = std::ssize(nodes);
+  const Index size = std::min(stencil_size, count);
+  std::vector<Column> indices(size);
+  std::vector<Column> weights(size);
+  for (const double target : targets) {
+    Index first = (std::ranges::lower_bound(nodes, target) - nodes.begin()) - (size / 2);
+    if (period == 0) first = std::clamp<Index>(first, 0, count - size);
+    Column offsets;
+    for (Index n = first; n < first + size; ++n) {
+      const Index turns = ((n + count) / count) - 1;
+      indices[n - first].push_back(static_cast<double>(n - (turns * count)));
+      offsets.push_back(nodes[n - (turns * count)] + (static_cast<double>(turns) * period) - target);
+    }
+    for (Index j = 0; j < size; ++j) weights[j].push_back(lagrange_weight(offsets, j, order));
+  }
+
+  Tensor sum = at::zeros({}, values.options());
+  for (Index j = 0; j < size; ++j) {
+    const Tensor taken = values.index_select(dim, compute::to_tensor(indices[j]).to(at::kLong));
+    sum = sum.add(taken.movedim(dim, -1).mul(compute::to_tensor(weights[j])));
+  }
+  return sum.movedim(-1, dim);
+}
+
+class Reader {
+ public:
+  explicit Reader(const problem::Problem& problem) : spec_(problem.reference), domain_(problem.domain) {
+    try {
+      archive_ = io::read_archive(spec_.path);
+    } catch (const io::UnreadableFile& error) {
+      throw InputError(fmt::format("{}: {}", spec_.origin, error.what()));
+    }
+  }
+
+  [[nodiscard]] Column axis(expr::Axis axis) const {
+    const auto [lower, upper] = domain_.box[axis];
+    if (lower == upper) return {lower};
+    const char* name = expr::axis_names[axis];
+    const Tensor stored = array(name);
+    Column nodes = stored.is_complex() ? Column() : compute::to_vector(stored);
+    if (nodes.size() < 2 || std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end()) {
+      fail(fmt::format("/{} must hold at least two increasing real numbers", name));
+    }
+    const double slack = same_place * (upper - lower);
+    const double last_gap = domain_.periodic[axis] ? nodes.back() - nodes[nodes.size() - 2] : 0;
+    const bool overshoots = domain_.periodic[axis] && (nodes.front() < lower - slack || nodes.back() > upper + slack);
+    if (nodes.front() > lower + slack || nodes.back() + last_gap < upper - slack || overshoots) {
+      fail(fmt::format("/{} runs from {} to {}, and the domain from {} to {}", name, nodes.front(),
+                       nodes.back(), lower, upper));
+    }
+    return nodes;
+  }
+
+  /// [parts, t, y, x].
+  [[nodiscard]] Tensor field(const problem::Field& field, const problem::Grid& grid) const {
+    const Tensor stored = array(field.name);
+    std::vector<Index> wanted{grid.shape()[0], grid.shape()[2]};
+    if (domain_.space_axes().size() == 2) wanted.insert(wanted.begin() + 1, grid.shape()[1]);
+    if (stored.sizes() != at::IntArrayRef(wanted)) {
+      fail(fmt::format("/{} is shaped [{}], and must be [{}], with time first", field.name,
+                       fmt::join(stored.sizes(), ", "), fmt::join(wanted, ", ")));
+    }
+    if (stored.is_complex() && !field.is_complex) fail(fmt::format("/{} is complex, and the field is real", field.name));
+    const Tensor values = stored.view(grid.shape()).to(at::kComplexDouble);
+    return at::stack({at::real(values), at::imag(values)}).narrow(0, 0, field.width());
+  }
+
+ private:
+  [[nodiscard]] Tensor array(const std::string& name) const {
+    if (!archive_.arrays.contains(name)) fail(fmt::format("there is no array /{}", name));
+    Tensor values = archive_.arrays.at(name);
+    if (!values.isfinite().all().item<bool>()) fail(fmt::format("/{} is not finite", name));
+    return values;
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw InputError(fmt::format("{}: {}: {}", spec_.origin, spec_.path.string(), cause));
+  }
+
+  const problem::ReferenceSpec& spec_;
+  const problem::Domain& domain_;
+  io::Archive archive_;
+};
+
+}  // namespace
+
+ReferenceFile::ReferenceFile(const problem::Problem& problem) : domain_(problem.domain) {
+  const Reader reader(problem);
+  for (const expr::Axis axis : expr::all_axes) grid_.axes[axis] = reader.axis(axis);
+  std::vector<Tensor> fields;
+  fields.reserve(problem.fields.size());
+  for (const problem::Field& field : problem.fields) fields.push_back(reader.field(field, grid_));
+  values_ = at::cat(fields);
+
+  // The upper end of a periodic axis repeats the lower one.
+  for (const expr::Axis axis : domain_.space_axes()) {
+    const problem::Interval side = domain_.box[axis];
+    if (!domain_.periodic[axis] || grid_.axes[axis].back() < side.upper - (same_place * side.length())) continue;
+    grid_.axes[axis].pop_back();
+    values_ = values_.narrow(3 - axis, 0, std::ssize(grid_.axes[axis]));
+  }
+}
+
+std::optional<Column> ReferenceFile::own_axis(expr::Axis axis) const {
+  const problem::Interval side = domain_.box[axis];
+  const double slack = same_place * side.length();
+  Column nodes = grid_.axes[axis];
+  std::erase_if(nodes, [&](double node) { return node < side.lower - slack || node > side.upper + slack; });
+  Column even = problem::evenly_spaced(side, std::ssize(nodes), domain_.periodic[axis]);
+  const auto is_same = [&](double a, double b) { return std::abs(a - b) <= slack; };
+  if (nodes.size() < 2 || !std::ranges::equal(nodes, even, is_same)) return std::nullopt;
+  return even;
+}
+
+Tensor ReferenceFile::sample(const Request& request) const {
+  std::vector<Tensor> results;
+  for (const expr::Symbol& symbol : request.symbols) {
+    Tensor values = values_[symbol.index];
+    for (const expr::Axis axis : expr::all_axes) {
+      values = interpolate(values, 2 - axis, grid_.axes[axis],
+                           domain_.periodic[axis] ? domain_.box[axis].length() : 0,
+                           request.grid.axes[axis], symbol.order[axis]);
+    }
+    results.push_back(values);
+  }
+  return at::stack(results);
+}
+
+}  // namespace tppinn::reference

@@ -1,0 +1,59 @@
+// Real Fourier transforms of a grid that is divided among ranks.
+#pragma once
+
+#include "tppinn/comm/communicator.hpp"
+#include "tppinn/problem/problem.hpp"
+
+namespace tppinn::reference {
+
+using compute::Index;
+
+/// The grid is a matrix of which each rank has some rows: it transforms along them, trades them
+/// for columns with the other ranks, and transforms along those. In 2D the rows run along x. In 1D
+/// row r holds every point whose index is r modulo the number of rows, and a twiddle factor
+/// between the two transforms makes them one long one.
+class Fourier {
+ public:
+  /// `points` along x and y are powers of two, or 1 along y in 1D.
+  Fourier(const problem::Domain& domain, std::array<Index, 2> points, comm::Communicator ranks,
+          at::Device place);
+
+  /// The most ranks that can share such a grid.
+  static Index most_ranks(std::array<Index, 2> points);
+
+  /// This rank's points, [2, points], on the host.
+  [[nodiscard]] const Tensor& coordinates() const { return coordinates_; }
+  /// This rank's modes, [2, modes], on the host. Of a mode and its conjugate it may have one.
+  [[nodiscard]] const Tensor& wavenumbers() const { return wavenumbers_; }
+  /// By mode: what turns `forward` into Fourier coefficients. It is zero at the highest
+  /// frequency, whose direction is ambiguous.
+  [[nodiscard]] const Tensor& normalization() const { return normalization_; }
+
+  /// [n, points] to [n, modes] and back. Neither divides by the number of points.
+  [[nodiscard]] Tensor forward(const Tensor& values) const;
+  [[nodiscard]] Tensor inverse(const Tensor& modes) const;
+
+  /// The series' values on an even grid of any size, as [n, y, x] on every rank's host.
+  [[nodiscard]] Tensor sample(const Tensor& modes, std::array<Index, 2> points) const;
+  /// All ranks' modes in an order that does not depend on the ranks, and back.
+  [[nodiscard]] Tensor gather(const Tensor& modes) const;
+  [[nodiscard]] Tensor scatter(const Tensor& all_modes) const;
+
+ private:
+  /// [n, my `from`, all `to`] becomes [n, my `to`, all `from`].
+  [[nodiscard]] Tensor transpose(const Tensor& mine, Index from, Index to) const;
+  /// Where each mode, or with `sign` -1 its conjugate, falls in the spectrum of another grid.
+  [[nodiscard]] Tensor bins(std::array<Index, 2> points, int sign) const;
+
+  comm::Communicator ranks_;
+  std::array<Index, 2> points_;
+  Index rows_;
+  Index length_;   // of a row
+  Index columns_;  // that a row's real transform keeps
+  Tensor coordinates_, wavenumbers_, normalization_;
+  Tensor indices_;       // [2, modes], whole numbers
+  Tensor lacks_partner_; // 1 where the conjugate mode is not kept
+  Tensor twiddles_;
+};
+
+}  // namespace tppinn::reference

@@ -1,0 +1,181 @@
+// Chooses the resolution. Each solve doubles the points or the steps, whichever holds more error,
+// and the change from the solve before measures that error.
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "reference/spectral/run.hpp"
+#include "tppinn/problem/scales.hpp"
+
+namespace tppinn::reference {
+namespace {
+
+constexpr double unknown = 1e9;
+constexpr Index most_points = Index{1} << 22;
+// An answer that is less sure than this is no reference.
+constexpr double worst_error = 1e-2;
+
+/// What refining one of the two has shown.
+struct Convergence {
+  double change = unknown;
+  double gain = 2;  ///< by which the change has been falling at each doubling
+
+  void observe(double next) {
+    if (change < unknown) gain = std::clamp(change / std::max(next, 1e-300), 1.5, 16.0);
+    change = next;
+  }
+  /// The changes still to come, if they fall half as fast as they have.
+  [[nodiscard]] double error() const { return change / std::max(1.0, (gain / 2) - 1); }
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, change, gain)
+
+/// All but the arrays: the solve under way, and what the earlier ones showed.
+struct Ladder {
+  Index points = 0;
+  Index steps = 0;
+  bool refining_space = false;
+  Convergence space;
+  Convergence time;
+  int doublings_since_time = 0;  ///< of the points: finer grids can need shorter steps
+  double overflow_time = unknown;
+  int overflows_there = 0;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ladder, points, steps, refining_space, space, time,
+                                   doublings_since_time, overflow_time, overflows_there)
+
+Ladder first_rung(const problem::Problem& problem, const Request& request) {
+  const problem::Scales scales(problem);
+  const problem::Domain& domain = problem.domain;
+  const double features = domain.box[expr::X].length() / scales.length(expr::X);
+  const Index outputs = std::max<Index>(request.grid.shape()[0] - 1, 1);
+  const double changes = std::min(domain.time().length() / scales.time(), 1e5);
+  Ladder ladder;
+  const auto wanted = static_cast<std::uint64_t>(std::min(4 * features, 256.0));
+  ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)), domain.space_axes().size() == 1 ? 64 : 16);
+  ladder.steps = compute::round_up(std::llround(2 * changes) + 1, outputs);
+  return ladder;
+}
+
+/// An unstable step overflows at a time that moves with the resolution. A blow-up stays put.
+void handle_overflow(Ladder& ladder, double time, const problem::Interval& horizon) {
+  const bool is_same = std::abs(time - ladder.overflow_time) <= 0.02 * (time - horizon.lower);
+  ladder.overflows_there = is_same ? ladder.overflows_there + 1 : 0;
+  ladder.overflow_time = time;
+  const double steps_taken = (time - horizon.lower) / horizon.length() * static_cast<double>(ladder.steps);
+  if (steps_taken < 200) ladder.overflows_there = 0;
+  if (ladder.overflows_there == 4) throw NotApplicable(fmt::format("the solution blows up near t = {:.3g}", time));
+  (ladder.overflows_there % 2 == 1 ? ladder.points : ladder.steps) *= 2;
+}
+
+void observe(Ladder& ladder, const Tensor& before, const Tensor& after, const comm::Communicator& ranks) {
+  const double size = std::max(after.norm().item<double>(), std::numeric_limits<double>::min());
+  const double change = ranks.agree(after.sub(before).norm().item<double>() / size);
+  (ladder.refining_space ? ladder.space : ladder.time).observe(change);
+  ladder.doublings_since_time = ladder.refining_space ? ladder.doublings_since_time + 1 : 0;
+}
+
+bool is_affordable(const Ladder& ladder, const problem::Domain& domain, double max_work) {
+  const auto [nx, ny] = grid_points(domain, ladder.points);
+  return nx * ny <= most_points && static_cast<double>(nx * ny) * static_cast<double>(ladder.steps) <= max_work;
+}
+
+io::Archive to_archive(const SpectralSolution& solution) {
+  io::Archive archive;
+  archive.arrays["outcome"] = compute::to_tensor(std::vector{static_cast<double>(solution.resolution.points),
+      static_cast<double>(solution.resolution.steps), static_cast<double>(solution.ranks), solution.error});
+  for (std::size_t n = 0; n < solution.answers.size(); ++n) archive.arrays[answer_name(n)] = solution.answers[n];
+  return archive;
+}
+
+SpectralSolution from_archive(const io::Archive& archive, std::size_t answers) {
+  const auto outcome = compute::to_vector(archive.arrays.at("outcome"));
+  SpectralSolution solution{.answers = {},
+                            .resolution = {std::llround(outcome[0]), std::llround(outcome[1])},
+                            .ranks = static_cast<int>(outcome[2]),
+                            .error = outcome[3]};
+  for (std::size_t n = 0; n < answers; ++n) solution.answers.push_back(archive.arrays.at(answer_name(n)));
+  return solution;
+}
+
+/// Transforms of a few thousand points are slower on several threads than on one.
+class OneThread {
+ public:
+  OneThread() { at::set_num_threads(1); }
+  ~OneThread() { at::set_num_threads(before_); }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+
+ private:
+  int before_ = at::get_num_threads();
+};
+
+}  // namespace
+
+std::string SpectralSolution::description() const {
+  return fmt::format("{} points, {} steps, {} rank{}, error {:.1e}", resolution.points, resolution.steps, ranks, ranks == 1 ? "" : "s", error);
+}
+
+void check_spectral(const problem::Problem& problem) { static_cast<void>(SplitSystem(problem)); }
+
+SpectralSolution solve_spectral_at(const problem::Problem& problem, const std::vector<Request>& requests,
+                                   const comm::Communicator& ranks, Resolution resolution,
+                                   const SpectralOptions& options) {
+  return run_once(problem, SplitSystem(problem), requests, ranks, resolution, options).solution;
+}
+
+SpectralSolution solve_spectral(const problem::Problem& problem, const std::vector<Request>& requests,
+                                const comm::Communicator& ranks, const SpectralOptions& options) {
+  const SplitSystem system(problem);
+  for (const Request& request : requests) {
+    for (const expr::Symbol& symbol : request.symbols) static_cast<void>(system.position(symbol));
+  }
+  if (options.resume.arrays.contains("outcome")) return from_archive(options.resume, requests.size());
+  const auto finish = [&](const SpectralSolution& solution) {
+    ranks.on_root([&] { options.save(to_archive(solution)); });
+    return solution;
+  };
+  std::optional<OneThread> one_thread;
+  if (problem.domain.space_axes().size() == 1) one_thread.emplace();
+
+  Ladder ladder = first_rung(problem, requests.front());
+  Tensor previous;
+  SpectralOptions rung = options;
+  if (options.resume.texts.contains("ladder")) {
+    ladder = nlohmann::json::parse(options.resume.texts.at("ladder")).get<Ladder>();
+    if (options.resume.arrays.contains("previous")) previous = options.resume.arrays.at("previous");
+  }
+  rung.save = [&](io::Archive progress) {
+    progress.texts["ladder"] = nlohmann::json(ladder).dump();
+    if (previous.defined()) progress.arrays["previous"] = previous;
+    options.save(progress);
+  };
+
+  const double tolerance = problem.reference.tolerance;
+  for (;; rung.resume = {}) {
+    Run run = run_once(problem, system, requests, ranks, {ladder.points, ladder.steps}, rung);
+    if (run.overflow_time) {
+      handle_overflow(ladder, *run.overflow_time, problem.domain.time());
+      if (is_affordable(ladder, problem.domain, options.max_work)) continue;
+      throw NotApplicable(fmt::format("it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));
+    }
+    if (previous.defined()) observe(ladder, previous, run.solution.answers.front(), ranks);
+    previous = run.solution.answers.front();
+    run.solution.error = std::hypot(ladder.space.error(), ladder.time.error());
+    const bool is_met = run.solution.error <= tolerance;
+    if (is_met && ladder.doublings_since_time <= 1) return finish(run.solution);
+
+    ladder.refining_space = !is_met && ladder.space.error() >= ladder.time.error();
+    (ladder.refining_space ? ladder.points : ladder.steps) *= 2;
+    const bool is_rounding = run.solution.error < 1e-13;
+    if (is_affordable(ladder, problem.domain, options.max_work) && !is_rounding) continue;
+    if (run.solution.error <= worst_error) return finish(run.solution);
+    throw NotApplicable(fmt::format("it does not converge: at {} points and {} steps the answer still changes; "
+                                    "the solution may be chaotic, or not smooth",
+                                    run.solution.resolution.points, run.solution.resolution.steps));
+  }
+}
+
+}  // namespace tppinn::reference

@@ -1,0 +1,25 @@
+// One solve over the horizon, at one resolution.
+#pragma once
+
+#include "reference/spectral/system.hpp"
+#include "tppinn/reference/spectral.hpp"
+
+namespace tppinn::reference {
+
+struct Run {
+  SpectralSolution solution;
+  std::optional<double> overflow_time;
+};
+
+/// Where an archive keeps the answer to request n.
+std::string answer_name(std::size_t n);
+
+/// Points along x and y.
+std::array<Index, 2> grid_points(const problem::Domain& domain, Index points);
+
+/// Collective. What `options.save` gets and `options.resume` gives is this solve's part alone.
+Run run_once(const problem::Problem& problem, const SplitSystem& system,
+             const std::vector<Request>& requests, const comm::Communicator& ranks,
+             Resolution resolution, const SpectralOptions& options);
+
+}  // namespace tppinn::reference

@@ -1,0 +1,48 @@
+// The equations as the spectral solver takes them: for each Fourier mode,
+//
+//     d state/dt = L(k) state + B(k) rest,
+//
+// where L is treated exactly, and `rest` is evaluated on the grid.
+#pragma once
+
+#include "tppinn/compute/tensor.hpp"
+#include "tppinn/problem/problem.hpp"
+
+namespace tppinn::reference {
+
+class SplitSystem {
+ public:
+  /// Throws `NotApplicable`.
+  explicit SplitSystem(const problem::Problem& problem);
+
+  /// The components and their time derivatives below the equations' order.
+  [[nodiscard]] const std::vector<expr::Symbol>& state() const { return state_; }
+  /// Which part of the state a symbol is a derivative in space of.
+  [[nodiscard]] int position(const expr::Symbol& symbol) const;
+  /// Each equation without its constant-coefficient linear terms.
+  [[nodiscard]] const std::vector<expr::Real>& rest() const { return rest_; }
+
+  struct Matrices {
+    Tensor linear;   ///< L: [modes, state, state]
+    Tensor forcing;  ///< B: [modes, state, equations]
+  };
+  /// `wavenumbers` is [2, modes].
+  [[nodiscard]] Matrices matrices(const Tensor& wavenumbers) const;
+
+ private:
+  [[nodiscard]] bool is_leading(const expr::Symbol& symbol) const;
+  [[nodiscard]] std::vector<expr::Real> solved_for_leading_terms() const;
+  void split(const std::vector<expr::Real>& residuals);
+  void absorb_stiff_terms();
+  void check_well_posed() const;
+
+  const problem::Problem* problem_;
+  std::vector<expr::Symbol> state_;
+  std::vector<std::map<expr::Symbol, double>> linear_;
+  std::vector<expr::Real> rest_;
+};
+
+/// (i kx)^nx (i ky)^ny, for each mode.
+Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order);
+
+}  // namespace tppinn::reference
