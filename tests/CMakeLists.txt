@@ -1,0 +1,68 @@
+find_package(GTest CONFIG REQUIRED)
+find_program(TPPINN_PYTHON python3)
+
+add_executable(tppinn-tests
+  support/fixtures.cpp support/main.cpp support/oracle.cpp
+  comm/ranks_test.cpp
+  compute/backend_test.cpp
+  expr/language_test.cpp expr/property_test.cpp
+  gpu/parity_test.cpp
+  io/archive_test.cpp
+  loss/ranks_test.cpp loss/sampling_test.cpp
+  march/paper_loss_test.cpp
+  network/jets_test.cpp
+  optimize/optimizer_test.cpp
+  problem/config_test.cpp
+  reference/ranks_test.cpp reference/spectral_test.cpp)
+target_include_directories(tppinn-tests PRIVATE .)
+target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
+# The work is in the library; optimising the tests would only make them slow to build.
+target_compile_options(tppinn-tests PRIVATE -O0)
+target_precompile_headers(tppinn-tests PRIVATE support/fixtures.hpp)
+set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+
+set(environment
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_mpi_yield_when_idle=1)
+
+function(add_gtests name ranks filter)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+           $<TARGET_FILE:tppinn-tests> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 PROCESSORS ${ranks})
+endfunction()
+
+set(jets "*/Jets.*")
+set(parallel "*/Ranks.*:Communicator.*:DividedGrid.*")
+add_gtests(jets 1 ${jets})
+add_gtests(units 1 "-${jets}:${parallel}:Cuda*")
+foreach(ranks IN ITEMS 1 2 3 4 16)
+  add_gtests(ranks-${ranks} ${ranks} ${parallel})
+endforeach()
+add_gtests(emulated-gpu-ranks-2 2 "Emulated/*")
+
+if(TPPINN_CUDA)
+  execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE listing ERROR_QUIET)
+  string(REGEX MATCHALL "GPU [0-9]+:" cards "${listing}")
+  list(LENGTH cards card_count)
+  if(card_count GREATER 0)
+    add_gtests(cuda-every-card ${card_count} "Cuda*")
+    add_gtests(cuda-shared-card 2 "Cuda*")
+    set_property(TEST cuda-shared-card APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=0)
+  endif()
+endif()
+
+# The program as users call it. These need pytest and h5py, which a cluster's Python may lack.
+execute_process(COMMAND ${TPPINN_PYTHON} -c "import h5py, pytest" RESULT_VARIABLE lacks_modules ERROR_QUIET)
+if(lacks_modules)
+  message(WARNING "python3 lacks pytest or h5py, so the tests in tests/cli are left out")
+  return()
+endif()
+file(GLOB scripts cli/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE test_ cli- name ${name})
+  add_test(NAME ${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}"
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>)
+endforeach()

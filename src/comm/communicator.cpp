@@ -62,7 +62,7 @@ struct Communicator::Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
-    if (mpi != MPI_COMM_WORLD && mpi != MPI_COMM_NULL) MPI_Comm_free(&mpi);
+    if (mpi != MPI_COMM_WORLD && mpi != MPI_COMM_SELF && mpi != MPI_COMM_NULL) MPI_Comm_free(&mpi);
   }
 };
 
@@ -72,6 +72,12 @@ Communicator::Communicator(std::shared_ptr<Handle> handle) : handle_(std::move(h
 }
 
 Communicator Communicator::world() { return Communicator(std::make_shared<Handle>()); }
+
+Communicator Communicator::self() {
+  auto handle = std::make_shared<Handle>();
+  handle->mpi = MPI_COMM_SELF;
+  return Communicator(handle);
+}
 
 std::optional<Communicator> Communicator::first(int count) const {
   auto handle = std::make_shared<Handle>();

@@ -99,6 +99,7 @@ Summary train(Setting& setting, const Job& job) {
   check_memory(setting);
   Yardstick yardstick(setting);
   Run run(setting, job);
+  std::optional<Marcher> marcher;
   run.attempt([&] {
     yardstick.complete(setting, job);
     if (setting.ranks().is_root()) {
@@ -108,8 +109,11 @@ Summary train(Setting& setting, const Job& job) {
                                        progress->stage_steps, progress->attempt.stage));
       }
     }
-    Marcher(setting, yardstick, run.store(), job, run.checkpoint).run();
+    marcher.emplace(setting, yardstick, run.store(), job, run.checkpoint).run();
   });
+  const Progress reached = marcher ? marcher->progress() : run.checkpoint.progress.value_or(Progress());
+  run.summary.stage = reached.attempt.stage;
+  run.summary.step = reached.stage_steps;
   return run.close([&] {
     run.summary.reference_kind = yardstick.kind();
     run.summary.reference_remark = yardstick.remark();
@@ -153,7 +157,7 @@ Summary solve_reference(Setting& setting, const Job& job) {
     if (yardstick.values().defined()) summary.errors = relative_errors(problem, writer.values(), yardstick.values());
     summary.invariants = writer.drifts();
     writer.write(job.paths.solution(), yardstick.values());
-    if (summary.estimate <= problem.reference.tolerance) return;
+    if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;
     summary.status = Status::Inaccurate;
     summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}", problem.reference.tolerance);
   });

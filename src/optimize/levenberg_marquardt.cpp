@@ -25,7 +25,7 @@ class LevenbergMarquardt : public Optimizer {
     const Evaluation here = objective.normal_equations(parameters);
     if (!system_) system_.emplace(placement_, parameters.numel());
 
-    double damping = recall(state, "damping", first_damping);
+    double damping = recall(state, "damping", TUNE("LAM", first_damping));
     for (int trial = 0; trial < most_trials; ++trial, damping *= TUNE("UP", 4)) {
       system_->factor(here.gram, damping);
       const Tensor velocity = solve(here.gradient.mul(-0.5));

@@ -36,7 +36,11 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
     const int order = problem.time_orders[field.component];
     for (int n = 0; n < order; ++n) {
       const std::string name = problem.name_of(Symbol::field(field.component, {0, 0, n}));
-      if (allow_missing && n > 0 && !section.find(name)) continue;
+      // "none" takes back what an extended config gives.
+      const auto given = section.find(name);
+      const bool is_taken_back = given && given->node().value<std::string>() == "none";
+      if (allow_missing && n > 0 && (!given || is_taken_back)) continue;
+      if (is_taken_back) given->fail("is missing, which needs pde.allow_missing_conditions = true");
       const Entry entry = section.require(
           name, fmt::format("the equations are of order {} in time, so they need its initial value", order));
       std::vector<Real> parts = read_known_field(entry, scope, field);

@@ -45,6 +45,8 @@ class Nccl;
 class Communicator {
  public:
   static Communicator world();
+  /// This rank on its own.
+  static Communicator self();
   /// The ranks below `count`; nothing on the others.
   [[nodiscard]] std::optional<Communicator> first(int count) const;
   /// The ranks that share this one's node.

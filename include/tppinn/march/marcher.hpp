@@ -16,6 +16,7 @@ class Marcher {
 
   /// Collective. Throws `Interrupted`, after a checkpoint, or a `SharedFault`.
   void run();
+  [[nodiscard]] const Progress& progress() const { return progress_; }
 
  private:
   void train_stage();

@@ -22,6 +22,8 @@ struct Summary {
   Status status = Status::Running;
   std::string message;  ///< why it stopped, or what to do about it
   double wall_seconds = 0;
+  Index stage = 1;  ///< where a restart would go on
+  Index step = 0;
   std::optional<Errors> errors;
   std::optional<double> estimate;
   std::string reference_kind = "none";

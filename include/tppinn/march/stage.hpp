@@ -32,6 +32,7 @@ class Stage : public optimize::Objective {
         loss::Observer observer = {});
 
   [[nodiscard]] const StageDesign& design() const { return design_; }
+  [[nodiscard]] const std::vector<loss::ResidualBlock>& blocks() const { return blocks_; }
 
   /// Fresh weights, or the donor's where the plan has a warm start. The donor is the stage before
   /// or an earlier attempt at this one.

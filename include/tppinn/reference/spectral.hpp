@@ -12,10 +12,22 @@ struct NotApplicable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+enum class Scheme : std::uint8_t {
+  /// ETDRK4 (Cox and Matthews, 2002), the better one for smooth solutions.
+  Exponential,
+  /// Lawson's. A kink in the data sends out waves that turn many times in a step; ETDRK4 averages
+  /// away what a potential does to them, and this scheme does not.
+  IntegratingFactor,
+};
+
 struct Resolution {
   Index points;  ///< along x, a power of two; y gets about the same spacing
   Index steps;   ///< over the horizon, at least; every requested time and break is landed on
+  Scheme scheme = Scheme::Exponential;
 };
+
+/// Rough data converges so slowly that refinement settles for this many times the tolerance.
+inline constexpr double rough_data_allowance = 5;
 
 enum class Pause : std::uint8_t { None, Save, SaveAndStop };
 

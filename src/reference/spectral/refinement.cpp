@@ -17,6 +17,7 @@ constexpr double unknown = 1e9;
 constexpr Index most_points = Index{1} << 22;
 // An answer that is less sure than this is no reference.
 constexpr double worst_error = 1e-2;
+constexpr double seconds_of_work = 2e7;  // points times steps
 
 /// What refining one of the two has shown.
 struct Convergence {
@@ -24,11 +25,15 @@ struct Convergence {
   double gain = 2;  ///< by which the change has been falling at each doubling
 
   void observe(double next) {
-    if (change < unknown) gain = std::clamp(change / std::max(next, 1e-300), 1.5, 16.0);
+    if (change < unknown) gain = std::clamp(change / std::max(next, 1e-300), 1.2, 16.0);
     change = next;
   }
-  /// The changes still to come, if they fall half as fast as they have.
-  [[nodiscard]] double error() const { return change / std::max(1.0, (gain / 2) - 1); }
+  [[nodiscard]] bool is_slow() const { return gain < 2; }
+  /// The changes still to come. Slow ones are each new modes, and add in squares; fast ones are
+  /// taken to fall half as fast as they have.
+  [[nodiscard]] double error() const {
+    return change / (is_slow() ? std::min(1.0, std::sqrt((gain * gain) - 1)) : std::max(1.0, (gain / 2) - 1));
+  }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, change, gain)
 
@@ -36,6 +41,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, change, gain)
 struct Ladder {
   Index points = 0;
   Index steps = 0;
+  Scheme scheme = Scheme::Exponential;
   bool refining_space = false;
   Convergence space;
   Convergence time;
@@ -43,7 +49,7 @@ struct Ladder {
   double overflow_time = unknown;
   int overflows_there = 0;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ladder, points, steps, refining_space, space, time,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ladder, points, steps, scheme, refining_space, space, time,
                                    doublings_since_time, overflow_time, overflows_there)
 
 Ladder first_rung(const problem::Problem& problem, const Request& request) {
@@ -77,9 +83,23 @@ void observe(Ladder& ladder, const Tensor& before, const Tensor& after, const co
   ladder.doublings_since_time = ladder.refining_space ? ladder.doublings_since_time + 1 : 0;
 }
 
+double work_of(const Ladder& ladder, const problem::Domain& domain) {
+  const auto [nx, ny] = grid_points(domain, ladder.points);
+  return static_cast<double>(nx * ny) * static_cast<double>(ladder.steps);
+}
+
 bool is_affordable(const Ladder& ladder, const problem::Domain& domain, double max_work) {
   const auto [nx, ny] = grid_points(domain, ladder.points);
-  return nx * ny <= most_points && static_cast<double>(nx * ny) * static_cast<double>(ladder.steps) <= max_work;
+  return nx * ny <= most_points && work_of(ladder, domain) <= max_work;
+}
+
+/// A solve that takes seconds is not, if slow convergence is near its goal or can never reach it.
+bool is_worthwhile(const Ladder& ladder, const problem::Domain& domain, double error, double tolerance, double max_work) {
+  const Convergence& refined = ladder.refining_space ? ladder.space : ladder.time;
+  const double work = work_of(ladder, domain);
+  if (!refined.is_slow() || error > worst_error || work < seconds_of_work) return true;
+  const double doublings = std::log(error / (rough_data_allowance * tolerance)) / std::log(refined.gain);
+  return doublings > 0 && work * std::exp2(doublings) <= max_work;
 }
 
 io::Archive to_archive(const SpectralSolution& solution) {
@@ -155,7 +175,7 @@ SpectralSolution solve_spectral(const problem::Problem& problem, const std::vect
 
   const double tolerance = problem.reference.tolerance;
   for (;; rung.resume = {}) {
-    Run run = run_once(problem, system, requests, ranks, {ladder.points, ladder.steps}, rung);
+    Run run = run_once(problem, system, requests, ranks, {ladder.points, ladder.steps, ladder.scheme}, rung);
     if (run.overflow_time) {
       handle_overflow(ladder, *run.overflow_time, problem.domain.time());
       if (is_affordable(ladder, problem.domain, options.max_work)) continue;
@@ -167,10 +187,18 @@ SpectralSolution solve_spectral(const problem::Problem& problem, const std::vect
     const bool is_met = run.solution.error <= tolerance;
     if (is_met && ladder.doublings_since_time <= 1) return finish(run.solution);
 
+    if (ladder.scheme == Scheme::Exponential && ladder.time.is_slow() && ladder.time.change < 1e-3 && system.is_dispersive()) {
+      ladder.scheme = Scheme::IntegratingFactor;
+      ladder.time = {};
+      previous.reset();
+      continue;
+    }
     ladder.refining_space = !is_met && ladder.space.error() >= ladder.time.error();
     (ladder.refining_space ? ladder.points : ladder.steps) *= 2;
-    const bool is_rounding = run.solution.error < 1e-13;
-    if (is_affordable(ladder, problem.domain, options.max_work) && !is_rounding) continue;
+    if (is_affordable(ladder, problem.domain, options.max_work) &&
+        is_worthwhile(ladder, problem.domain, run.solution.error, tolerance, options.max_work)) {
+      continue;
+    }
     if (run.solution.error <= worst_error) return finish(run.solution);
     throw NotApplicable(fmt::format("it does not converge: at {} points and {} steps the answer still changes; "
                                     "the solution may be chaotic, or not smooth",

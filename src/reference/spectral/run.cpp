@@ -36,7 +36,7 @@ class Solve {
         answers_(answers),
         slack_(1e-12 * domain_.time().length()),
         longest_step_(domain_.time().length() / static_cast<double>(resolution.steps)),
-        stepper_(problem, system, grid_points(domain_, resolution.points), ranks) {}
+        stepper_(problem, system, grid_points(domain_, resolution.points), resolution.scheme, ranks) {}
 
   /// Returns the time of an overflow, if there is one.
   std::optional<double> run() {

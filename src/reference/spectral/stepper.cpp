@@ -44,8 +44,9 @@ void combine(const Tensor& result, std::initializer_list<std::pair<const Tensor&
 }  // namespace
 
 Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
-                 const comm::Communicator& ranks)
+                 Scheme scheme, const comm::Communicator& ranks)
     : system_(&system),
+      scheme_(scheme),
       ranks_(ranks),
       place_(kokkos_place()),
       fourier_(problem.domain, points, ranks, place_),
@@ -88,17 +89,28 @@ const Stepper::Coefficients& Stepper::coefficients(double step) {
   const auto [half, whole] = phi_functions(matrices_.linear.mul(step));
   const Tensor forcing = matrices_.forcing.mul(fourier_.normalization().mul(step).view({-1, 1, 1}));
   const auto stored = [&](const Tensor& matrix) { return matrix.permute({1, 2, 0}).contiguous().to(place_); };
-  const Tensor nudge = half[1].bmm(forcing).mul(0.5);
-  return known_steps_.emplace_back(Coefficients{
-      .step = step,
-      .whole = stored(whole[0]),
-      .half = stored(half[0]),
-      .nudge = stored(nudge),
-      .twice_nudge = stored(nudge.mul(2)),
-      .carried = stored(half[0].bmm(nudge).sub(nudge)),
-      .first = stored(whole[1].sub(whole[2], 3).add(whole[3], 4).bmm(forcing)),
-      .middle = stored(whole[2].mul(2).sub(whole[3], 4).bmm(forcing)),
-      .last = stored(whole[3].mul(4).sub(whole[2]).bmm(forcing))});
+  const auto weight = [&](const Tensor& matrix, double factor) { return stored(matrix.bmm(forcing).mul(factor)); };
+  Coefficients& c = known_steps_.emplace_back();
+  c.step = step;
+  c.whole = stored(whole[0]);
+  c.half = stored(half[0]);
+  if (scheme_ == Scheme::IntegratingFactor) {
+    c.a21 = weight(half[0], 0.5);
+    c.a32 = stored(forcing.mul(0.5));
+    c.a41 = weight(half[0], 0);
+    c.a43 = weight(half[0], 1);
+    c.b1 = weight(whole[0], 1.0 / 6);
+    c.b23 = weight(half[0], 1.0 / 3);
+    c.b4 = stored(forcing.div(6));
+  } else {
+    c.a21 = c.a32 = weight(half[1], 0.5);
+    c.a41 = weight(half[0].bmm(half[1]).sub(half[1]), 0.5);
+    c.a43 = weight(half[1], 1);
+    c.b1 = weight(whole[1].sub(whole[2], 3).add(whole[3], 4), 1);
+    c.b23 = weight(whole[2].sub(whole[3], 2), 2);
+    c.b4 = weight(whole[3].mul(4).sub(whole[2]), 1);
+  }
+  return c;
 }
 
 Tensor Stepper::rest(const Tensor& state, double time) {
@@ -120,13 +132,13 @@ void Stepper::advance(double time, double step, const problem::Interval& span) {
     return std::min(std::max(time + (fraction * step), span.lower + margin), span.upper - margin);
   };
   const Tensor n1 = rest(state_, at(0));
-  combine(trial_, {{c.half, state_}, {c.nudge, n1}});
+  combine(trial_, {{c.half, state_}, {c.a21, n1}});
   const Tensor n2 = rest(trial_, at(0.5));
-  combine(trial_, {{c.half, state_}, {c.nudge, n2}});
+  combine(trial_, {{c.half, state_}, {c.a32, n2}});
   const Tensor n3 = rest(trial_, at(0.5));
-  combine(trial_, {{c.whole, state_}, {c.carried, n1}, {c.twice_nudge, n3}});
+  combine(trial_, {{c.whole, state_}, {c.a41, n1}, {c.a43, n3}});
   const Tensor n4 = rest(trial_, at(1));
-  combine(trial_, {{c.whole, state_}, {c.first, n1}, {c.middle, n2}, {c.middle, n3}, {c.last, n4}});
+  combine(trial_, {{c.whole, state_}, {c.b1, n1}, {c.b23, n2}, {c.b23, n3}, {c.b4, n4}});
   std::swap(state_, trial_);
 }
 

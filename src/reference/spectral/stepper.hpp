@@ -1,9 +1,10 @@
-// Exponential time differencing of fourth order (ETDRK4; Cox and Matthews, 2002).
+// Fourth-order Runge-Kutta steps that take the linear terms exactly.
 #pragma once
 
 #include "reference/spectral/fourier.hpp"
 #include "reference/spectral/system.hpp"
 #include "tppinn/expr/tape.hpp"
+#include "tppinn/reference/spectral.hpp"
 
 namespace tppinn::reference {
 
@@ -11,7 +12,7 @@ class Stepper {
  public:
   /// Starts from the problem's initial data.
   Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
-          const comm::Communicator& ranks);
+          Scheme scheme, const comm::Communicator& ranks);
 
   /// One step from `time`. Coefficients are taken within `span`, so that a step that ends on a
   /// break does not see the other side of it.
@@ -32,9 +33,8 @@ class Stepper {
   struct Coefficients {
     double step = 0;
     Tensor whole, half;          // exp(h L), exp(h L / 2)
-    Tensor nudge;                // (h / 2) phi_1(h L / 2) B
-    Tensor twice_nudge, carried; // 2 nudge; exp(h L / 2) nudge - nudge
-    Tensor first, middle, last;  // the weights of the four evaluations
+    Tensor a21, a32, a41, a43;   // the Runge-Kutta tableau, times h B
+    Tensor b1, b23, b4;
   };
 
   const Coefficients& coefficients(double step);
@@ -43,6 +43,7 @@ class Stepper {
   [[nodiscard]] Tensor transformed(const Tensor& values) const;
 
   const SplitSystem* system_;
+  Scheme scheme_;
   comm::Communicator ranks_;
   at::Device place_;
   Fourier fourier_;

@@ -20,6 +20,8 @@ using expr::Op;
 using expr::Real;
 using expr::Symbol;
 
+constexpr double high_mode = 1 << 16;  // beyond most grids
+
 int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.order[expr::Y]; }
 
 /// Multiplies out sums and constant factors, from the root down. Terms that are a constant times
@@ -190,18 +192,24 @@ SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
   return result;
 }
 
-// Ill-posed: the fastest growth rate keeps rising with the wavenumber, far beyond any grid.
-void SplitSystem::check_well_posed() const {
+std::pair<double, double> SplitSystem::growth_rates(double mode) const {
   const auto& box = problem_->domain.box;
-  const auto growth = [&](double mode) {
-    const double kx = 2 * std::numbers::pi * mode / box[expr::X].length();
-    const double ky = box[expr::Y].length() > 0 ? 2 * std::numbers::pi * mode / box[expr::Y].length() : 0;
-    const Tensor rates = at::linalg_eigvals(matrices(compute::to_tensor({{kx, 0, kx}, {0, ky, ky}})).linear);
-    const double rounding = 1e-7 * rates.abs().max().item<double>();
-    return at::real(rates).max().item<double>() - rounding;
-  };
-  const double high = growth(1 << 16);
-  if (high * problem_->domain.time().length() > 10 && high > 1.5 * growth(1 << 14)) {
+  const double kx = 2 * std::numbers::pi * mode / box[expr::X].length();
+  const double ky = box[expr::Y].length() > 0 ? 2 * std::numbers::pi * mode / box[expr::Y].length() : 0;
+  const Tensor rates = at::linalg_eigvals(matrices(compute::to_tensor({{kx, 0, kx}, {0, ky, ky}})).linear);
+  const double rounding = 1e-7 * rates.abs().max().item<double>();
+  return {at::real(rates).min().item<double>() + rounding, at::real(rates).max().item<double>() - rounding};
+}
+
+bool SplitSystem::is_dispersive() const {
+  return growth_rates(high_mode).first >= 0 &&
+         std::ranges::all_of(fields_in(rest_), [](const Symbol& symbol) { return space_order(symbol) == 0; });
+}
+
+// Ill-posed: the fastest growth rate keeps rising with the wavenumber.
+void SplitSystem::check_well_posed() const {
+  const double growth = growth_rates(high_mode).second;
+  if (growth * problem_->domain.time().length() > 10 && growth > 1.5 * growth_rates(high_mode / 4).second) {
     throw NotApplicable("the problem is ill-posed: the shorter a wave is, the faster it grows");
   }
 }

@@ -22,6 +22,9 @@ class SplitSystem {
   /// Each equation without its constant-coefficient linear terms.
   [[nodiscard]] const std::vector<expr::Real>& rest() const { return rest_; }
 
+  /// Whether the linear terms damp no wave, and the rest holds no derivative in space.
+  [[nodiscard]] bool is_dispersive() const;
+
   struct Matrices {
     Tensor linear;   ///< L: [modes, state, state]
     Tensor forcing;  ///< B: [modes, state, equations]
@@ -35,6 +38,8 @@ class SplitSystem {
   void split(const std::vector<expr::Real>& residuals);
   void absorb_stiff_terms();
   void check_well_posed() const;
+  /// The least and the greatest growth rate at a mode number, where they are more than rounding.
+  [[nodiscard]] std::pair<double, double> growth_rates(double mode) const;
 
   const problem::Problem* problem_;
   std::vector<expr::Symbol> state_;

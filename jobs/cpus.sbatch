@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# CPU nodes:   sbatch jobs/cpus.sbatch CONFIG [OPTION...]
+# A few ranks a node, with threads, share one Gram matrix where a rank a core would each hold one.
+#SBATCH --job-name=tppinn
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=8
+#SBATCH --cpus-per-task=8
+#SBATCH --time=12:00:00
+#SBATCH --signal=B:USR1@120
+set -euo pipefail
+
+# mpirun takes this shell's place, so it gets Slurm's warning signal and passes it to the ranks.
+exec mpirun -n "$SLURM_NTASKS" --map-by "slot:PE=$SLURM_CPUS_PER_TASK" tppinn-mpi "$@" --device cpu

@@ -1,0 +1,92 @@
+// The GPU's path against the CPU's. "Emulated" runs that path on the host, wherever we are;
+// "Cuda" needs a card, and runs on as many ranks as it is started with.
+#include "support/fixtures.hpp"
+#include "tppinn/network/evaluate.hpp"
+
+namespace tppinn::test {
+namespace {
+
+struct Case {
+  std::string config;
+  std::vector<std::string> overrides;
+  double bound = 1e-10;
+};
+
+// Between them they launch every kernel, with every activation, in both precisions.
+std::vector<Case> cases() {
+  return {{"droplet/breather", {"training.points.interior=5000"}},
+          {"droplet/breather", {"training.precision=float32", "training.sampling=uniform"}, 1e-3},
+          {"droplet/breather", {"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"}},
+          {"soliton/kdv5-two", {"network.activation=cos"}},
+          {"soliton/boussinesq-one", {"network.activation=swish"}},
+          {"classic/burgers", {"network.activation=sigmoid"}},
+          {"classic/nls", {"network.activation=sin", "domain.y=[0, 1]", "boundary.y.periodic=true"}}};
+}
+
+class Parity : public testing::TestWithParam<std::tuple<bool, Case>> {
+ protected:
+  void SetUp() override {
+    auto [on_card, chosen] = GetParam();
+    if (on_card && compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+    chosen.overrides.emplace_back("network.hidden=[13, 11]");
+    bound = chosen.bound;
+    cpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides), alone());
+    gpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides),
+                                       on_card ? comm::place(comm::Communicator::world(), {.kind = "cuda"})
+                                               : everyone(compute::Device::emulated_gpu()));
+  }
+
+  double bound = 0;
+  std::unique_ptr<FirstStage> cpu, gpu;
+};
+
+TEST_P(Parity, EveryKernel) {
+  cpu->stage.resample(cpu->trained, 1);
+  gpu->stage.resample(gpu->trained, 1);
+  EXPECT_NEAR(gpu->stage.value(gpu->trained).loss / cpu->stage.value(cpu->trained).loss, 1, bound);
+  EXPECT_LT(mismatch(gpu->stage.gradient(gpu->trained).gradient, cpu->stage.gradient(cpu->trained).gradient), bound);
+  EXPECT_LT(mismatch(gpu->stage.normal_equations(gpu->trained).gram.tril(), cpu->stage.normal_equations(cpu->trained).gram.tril()), bound);
+  EXPECT_LT(mismatch(gpu->stage.bend(gpu->trained, gpu->trained.mul(0.1)), cpu->stage.bend(cpu->trained, cpu->trained.mul(0.1))), bound);
+
+  const auto values = [](const FirstStage& first) {
+    return network::evaluate(first.setting.device(), first.stage.model(first.trained), first.setting.problem().residuals(), noise({3, 100}, 1));
+  };
+  EXPECT_LT(mismatch(values(*gpu), values(*cpu)), bound);
+}
+
+TEST_P(Parity, EveryOptimizer) {
+  for (const auto method : {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
+    const auto loss_after_steps = [&](FirstStage& first) {
+      const auto optimizer = optimize::Optimizer::create({.method = method}, first.setting.placement);
+      Tensor trained = first.trained;
+      optimize::State state;
+      for (int step = 0; step < 2; ++step) optimizer->step(first.stage, trained, state);
+      return first.stage.value(trained).loss;
+    };
+    const double expected = loss_after_steps(*cpu);
+    EXPECT_LT(expected, cpu->stage.value(cpu->trained).loss);
+    EXPECT_NEAR(loss_after_steps(*gpu) / expected, 1, std::sqrt(bound));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Emulated, Parity, testing::Combine(testing::Values(false), testing::ValuesIn(cases())));
+INSTANTIATE_TEST_SUITE_P(Cuda, Parity, testing::Combine(testing::Values(true), testing::ValuesIn(cases())));
+
+TEST(Cuda, RanksReduceByNcclUnlessTheyShareACard) {
+  const int cards = compute::Device::cuda_cards();
+  if (cards == 0) GTEST_SKIP() << "no CUDA card";
+  const auto placement = comm::place(comm::Communicator::world(), {});
+  const comm::Communicator& ranks = placement.ranks;
+  EXPECT_EQ(ranks.uses_nccl(), ranks.size() <= cards);
+
+  const Tensor values = noise({100000}, 1).to(placement.device.options());
+  const Tensor sum = values.mul(ranks.rank() + 1);
+  ranks.sum(sum);
+  EXPECT_LT(mismatch(sum, values.mul(ranks.size() * (ranks.size() + 1) / 2)), 1e-14);
+  const Tensor last = values.mul(ranks.rank() + 1);
+  ranks.broadcast(last, ranks.size() - 1);
+  EXPECT_TRUE(last.equal(values.mul(ranks.size())));
+}
+
+}  // namespace
+}  // namespace tppinn::test
