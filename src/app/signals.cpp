@@ -26,6 +26,7 @@ std::optional<double> slurm_seconds() {
 }  // namespace
 
 void catch_signals() {
+  std::signal(SIGXFSZ, SIG_IGN);  // a quota then fails the write, as a full disk does
   for (const int signal : {SIGUSR1, SIGINT, SIGTERM}) {
     struct sigaction action{};
     action.sa_handler = remember;

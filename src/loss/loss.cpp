@@ -19,7 +19,8 @@ constexpr double flops_between_polls = 1e11;
 // Jacobian columns to gather before their products are added to the Gram matrix. Fewer would
 // spend more time in reading that matrix than in arithmetic.
 constexpr Index panel_bytes_per_row = 2048;
-// The residual is probed on a grid with a cell for each point, within these limits.
+// The grid on which the residual is probed.
+constexpr Index cells_per_point = 2;
 constexpr Index fewest_cells = 1024;
 constexpr Index most_cells = 32768;
 // The share of adaptive points that is still spread evenly, so that no region goes unseen.
@@ -70,7 +71,7 @@ class TiledLoss : public Loss {
       if (const auto* drawn = std::get_if<DrawnPoints>(&block.points);
           drawn != nullptr && drawn->follows_residual) {
         blocks_.back().probe = Sampler::one_per_cell(
-            device_, *drawn, std::clamp(drawn->count, fewest_cells, most_cells));
+            device_, *drawn, std::clamp(cells_per_point * drawn->count, fewest_cells, most_cells));
       }
       shape_.make_room_for(blocks_.back().formula);
       most_points = std::max(most_points, block.point_count());

@@ -6,7 +6,6 @@
 
 #include "tppinn/compute/random.hpp"
 #include "tppinn/network/initialization.hpp"
-#include "tppinn/tune.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -14,6 +13,8 @@ namespace {
 // What each of a stage's random keys is for.
 enum KeyUse : std::uint8_t { ForWeights, ForHandoff, ForPoints, ForChecks };
 
+// With fewer, each step fits its own points and the error levels off higher.
+constexpr Index rows_per_parameter = 3;
 constexpr Index fewest_check_points = 1024;
 constexpr Index most_check_points = 32768;
 // Beyond this, the points of a first-order optimiser no longer grow with its network.
@@ -36,8 +37,8 @@ StageDesign::StageDesign(const Setting& setting, const Attempt& attempt) {
   const auto fitting = [](Index count, Index least) {
     return compute::round_up(std::clamp(count, least, most_default_points), 2 * compute::granule);
   };
-  interior_points = plan.points.interior.value_or(fitting(TUNE("ROWS", 2.5) * per_component, 512));
-  initial_points = plan.points.initial.value_or(fitting(per_component / (is_2d ? 1 : TUNE("INI", 3)), 256));
+  interior_points = plan.points.interior.value_or(fitting(rows_per_parameter * per_component, 512));
+  initial_points = plan.points.initial.value_or(fitting(per_component / (is_2d ? 1 : 3), 256));
   boundary_points = plan.points.boundary.value_or(is_2d ? fitting(per_component / 4, 256) : 64);
 }
 
@@ -90,14 +91,7 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
       : network::fitted_parameters(architecture, {scales.length(expr::X), scales.length(expr::Y), 0},
                                    handoff_.points.narrow(0, 0, expr::axis_count), key(ForWeights));
   if (donor && plan_->warm_start && network::can_inherit(architecture, donor->architecture)) {
-    Interval time = attempt_.time;
-    if (attempt_.retries == 0) {
-      const Interval old = donor->architecture.chart.box[expr::T];
-      const double shift = TUNE("SHIFT", 1);
-      time.lower = old.lower + shift * old.length();
-      time.upper = time.lower + TUNE("SPAN", 1) * attempt_.time.length();
-    }
-    network::inherit(architecture, parameters, *donor, time);
+    network::inherit(architecture, parameters, *donor);
   }
   setting_->ranks().broadcast(parameters);
   parameters = parameters.to(setting_->device().options());

@@ -5,11 +5,12 @@
 
 #include "tppinn/compute/random.hpp"
 #include "tppinn/problem/grid.hpp"
-#include "tppinn/tune.hpp"
 
 namespace tppinn::network {
 namespace {
 
+// A first-layer neuron changes by about this much over one of the problem's lengths.
+constexpr double steepness = 0.5;
 constexpr double last_layer_shrink = 0.1;
 
 std::vector<double> xavier_values(const Architecture& architecture, std::uint64_t key) {
@@ -53,7 +54,7 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
     for (Index input = 0; input < first.inputs; ++input) {
       const expr::Axis axis = axes[input];
       const double unit = chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
-      const double deviation = axis == expr::T ? TUNE("SIGT", 0.5) : std::max(1.0, TUNE("SIGX", 0.7) * unit / lengths[axis]);
+      const double deviation = axis == expr::T ? steepness : std::max(1.0, steepness * unit / lengths[axis]);
       weights[input] = deviation * compute::normal(key, (neuron * (first.inputs + 1)) + input);
       weights[first.inputs] -= weights[input] * inputs_at_centres[input][neuron];
     }
@@ -68,8 +69,7 @@ bool can_inherit(const Architecture& architecture, const Architecture& donor) {
          std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal());
 }
 
-void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor,
-             compute::Interval donor_time) {
+void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor) {
   const auto layers = architecture.layers();
   const auto donor_layers = donor.architecture.layers();
   for (std::size_t n = 0; n < layers.size(); ++n) {
@@ -80,10 +80,11 @@ void inherit(const Architecture& architecture, const Tensor& parameters, const M
   }
 
   // Time is the last input, just before the bias.
+  const compute::Interval time = architecture.chart.box[expr::T];
   const compute::Interval scaled_over = donor.architecture.chart.box[expr::T];
   const Tensor first = layers.front().of(parameters).slice(0, 0, donor_layers.front().outputs);
-  first.select(1, -1).add_(first.select(1, -2), 2 * (donor_time.middle() - scaled_over.middle()) / scaled_over.length());
-  first.select(1, -2).mul_(donor_time.length() / scaled_over.length());
+  first.select(1, -1).add_(first.select(1, -2), 2 * (time.middle() - scaled_over.middle()) / scaled_over.length());
+  first.select(1, -2).mul_(time.length() / scaled_over.length());
 
   const Tensor rescale = compute::to_tensor(donor.architecture.chart.amplitudes).div(compute::to_tensor(architecture.chart.amplitudes));
   layers.back().of(parameters).mul_(rescale.unsqueeze(1));

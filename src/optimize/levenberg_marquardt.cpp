@@ -5,14 +5,16 @@
 // the residuals' second derivative along v, and the move is v + a/2.
 #include "optimize/optimizers.hpp"
 #include "tppinn/optimize/cholesky.hpp"
-#include "tppinn/tune.hpp"
 
 namespace tppinn::optimize {
 namespace {
 
 constexpr double first_damping = 1e-3;
 constexpr double least_damping = 1e-16;
-constexpr int most_trials = 12;
+// Factors on the damping. Bolder ones, up to 5 and 5, took about a tenth more steps.
+constexpr double after_failure = 3;
+constexpr double after_success = 0.5;
+constexpr int most_trials = 20;
 // The second difference is taken at this fraction of the step: near enough to be a derivative,
 // and far enough to stand clear of float32's rounding.
 constexpr double bend_fraction = 0.25;
@@ -25,8 +27,8 @@ class LevenbergMarquardt : public Optimizer {
     const Evaluation here = objective.normal_equations(parameters);
     if (!system_) system_.emplace(placement_, parameters.numel());
 
-    double damping = recall(state, "damping", TUNE("LAM", first_damping));
-    for (int trial = 0; trial < most_trials; ++trial, damping *= TUNE("UP", 4)) {
+    double damping = recall(state, "damping", first_damping);
+    for (int trial = 0; trial < most_trials; ++trial, damping *= after_failure) {
       system_->factor(here.gram, damping);
       const Tensor velocity = solve(here.gradient.mul(-0.5));
       if (!velocity.isfinite().all().item<bool>()) continue;
@@ -36,7 +38,7 @@ class LevenbergMarquardt : public Optimizer {
 
       if (objective.value(candidate).loss < here.loss) {
         parameters = candidate;
-        remember(state, "damping", std::max(trial == 0 ? damping / TUNE("DOWN", 3) : damping, least_damping));
+        remember(state, "damping", std::max(trial == 0 ? damping * after_success : damping, least_damping));
         return {here};
       }
     }

@@ -128,7 +128,7 @@ TEST(Inheritance, KeepsTheFunctionInAWiderNetworkOnAnotherChart) {
   network::Model heir{{.chart = {.box = {{{0, 1}, {0, 0}, {1, 1.5}}}, .amplitudes = {3}}, .hidden = {6, 5}}, {}};
   heir.parameters = noise({heir.architecture.parameter_count()}, 2);
   ASSERT_TRUE(network::can_inherit(heir.architecture, donor.architecture));
-  network::inherit(heir.architecture, heir.parameters, donor, {1, 1.5});
+  network::inherit(heir.architecture, heir.parameters, donor);
 
   const auto device = compute::Device::cpu(1);
   const Tensor points = noise({3, 10}, 3);

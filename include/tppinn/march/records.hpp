@@ -27,9 +27,8 @@ struct Experience {
   double length = 0;  ///< for the next stage
   int size = 0;       ///< how often the default network has been enlarged
   double squared_error = 0;  ///< of the stages so far
-  double summed_error = 0;
-  double floor = 0;   ///< a local error that more effort has failed to beat
-  double last_miss = 0;  ///< the previous attempt's local error over its target
+  double allowance = 1;  ///< a factor on the targets, raised when more effort has failed to help
+  std::vector<double> misses;  ///< local error over target, for this stage's earlier attempts
 };
 
 /// The lowest local error so far, to tell when training has stalled.

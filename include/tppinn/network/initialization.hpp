@@ -16,9 +16,8 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
 /// Whether `architecture` is the donor's, or that with wider layers.
 bool can_inherit(const Architecture& architecture, const Architecture& donor);
 
-/// Makes `parameters` compute what the donor does, with `donor_time` stretched over the new
-/// stage. Neurons that the donor lacks keep their inputs, and start with no effect.
-void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor,
-             compute::Interval donor_time);
+/// Makes `parameters` compute what the donor does, continued to the new stage's times. Neurons
+/// that the donor lacks keep their inputs, and start with no effect.
+void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor);
 
 }  // namespace tppinn::network
