@@ -37,7 +37,9 @@ std::string measure(const tppinn::compute::Device& device) {
   constexpr Index columns = 2048 / sizeof(T);
   constexpr Index order = 2000;
   const auto type = tppinn::compute::scalar_type<T>;
-  const auto random = [&](Index rows, Index length) { return device.scratch(rows, length, type).normal_(); };
+  const auto random = [&](Index rows, Index length) {
+    return device.scratch(rows, length, type).normal_();
+  };
   const auto& backend = device.backend<T>();
   const Tensor weights = random(width, width);
   const Tensor input = random(width, columns);
@@ -50,15 +52,21 @@ std::string measure(const tppinn::compute::Device& device) {
   constexpr Index layer = 2 * width * width * columns;
   return fmt::format(
       R"({{"ours_layer": {:.1f}, "blas_layer": {:.1f}, "blas_square": {:.1f}, "ours_gram": {:.1f}}})",
-      rate(layer, [&] { backend.multiply(tppinn::compute::Transpose::No, view<T>(weights), view<T>(input), view<T>(output)); }),
+      rate(layer,
+           [&] {
+             backend.multiply(tppinn::compute::Transpose::No, view<T>(weights), view<T>(input),
+                              view<T>(output));
+           }),
       rate(layer, [&] { at::mm_out(output, weights, input); }),
       rate(2 * square.numel() * square.size(0), [&] { at::mm_out(product, square, square); }),
-      rate(order * order * columns, [&] { backend.add_gram(view<T>(panel), view<double>(gram), 0, 1); }));
+      rate(order * order * columns,
+           [&] { backend.add_gram(view<T>(panel), view<double>(gram), 0, 1); }));
 }
 
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape): a benchmark may end with the exception's message
   const auto device = tppinn::compute::Device::cpu(1);
-  fmt::print("{{\"float32\": {}, \"float64\": {}}}\n", measure<float>(device), measure<double>(device));
+  fmt::print("{{\"float32\": {}, \"float64\": {}}}\n", measure<float>(device),
+             measure<double>(device));
 }

@@ -5,15 +5,31 @@ target_compile_options(tppinn_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;$<$<BOOL:${TPPINN_WERROR}>:-Werror>>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${TPPINN_WERROR}>>:--Werror=all-warnings>")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
-list(FILTER sources EXCLUDE REGEX ^app/)
+add_library(tppinn STATIC
+  expr/calculus.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp expr/tape.cpp
+  expr/value.cpp
+  compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
+  comm/communicator.cpp comm/placement.cpp
+  io/archive.cpp io/files.cpp
+  problem/config.cpp problem/grid.cpp problem/problem.cpp problem/read_conditions.cpp
+  problem/read_problem.cpp problem/read_training.cpp problem/scales.cpp problem/section.cpp
+  network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp
+  network/model.cpp network/slopes.cpp network/storage.cpp network/tile.cpp
+  loss/loss.cpp loss/sampler.cpp
+  optimize/adam.cpp optimize/cholesky.cpp optimize/lbfgs.cpp optimize/levenberg_marquardt.cpp
+  optimize/line_search.cpp optimize/optimizer.cpp
+  reference/exact.cpp reference/file.cpp reference/spectral/fourier.cpp
+  reference/spectral/kernels.cpp reference/spectral/phi.cpp reference/spectral/refinement.cpp
+  reference/spectral/run.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
+  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/folder.cpp
+  march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/marcher.cpp
+  march/memory.cpp march/records.cpp march/run.cpp march/solution.cpp march/stage.cpp
+  march/summary.cpp march/version.cpp march/yardstick.cpp)
 if(TPPINN_CUDA)
-  list(REMOVE_ITEM sources compute/cuda/no_card.cpp comm/no_nccl.cpp)
+  target_sources(tppinn PRIVATE compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()
-  list(REMOVE_ITEM sources compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
+  target_sources(tppinn PRIVATE compute/cuda/no_card.cpp comm/no_nccl.cpp)
 endif()
-
-add_library(tppinn STATIC ${sources})
 target_include_directories(tppinn PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options Kokkos::kokkos)
 set_target_properties(tppinn PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
@@ -22,8 +38,8 @@ if(Kokkos_ENABLE_CUDA)
   set_source_files_properties(reference/spectral/kernels.cpp PROPERTIES LANGUAGE CUDA)
 endif()
 
-file(GLOB app_sources CONFIGURE_DEPENDS app/*.cpp)
-add_executable(tppinn-mpi ${app_sources})
+add_executable(tppinn-mpi
+  app/display.cpp app/main.cpp app/options.cpp app/reports.cpp app/signals.cpp)
 target_include_directories(tppinn-mpi PRIVATE .)
 target_link_libraries(tppinn-mpi PRIVATE tppinn tppinn_options)
 install(TARGETS tppinn-mpi)

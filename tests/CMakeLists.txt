@@ -58,11 +58,9 @@ if(lacks_modules)
   message(WARNING "python3 lacks pytest or h5py, so the tests in tests/cli are left out")
   return()
 endif()
-file(GLOB scripts cli/test_*.py)
-foreach(script IN LISTS scripts)
-  cmake_path(GET script STEM name)
-  string(REPLACE test_ cli- name ${name})
-  add_test(NAME ${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider ${script})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}"
+foreach(name IN ITEMS docs input jobs reference restart training)
+  add_test(NAME cli-${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider
+           ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
+  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}"
     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>)
 endforeach()

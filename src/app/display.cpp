@@ -19,7 +19,8 @@ bool prints_to_terminal() {
   if (isatty(STDOUT_FILENO) == 0) return false;
   if (std::getenv("PMIX_RANK") == nullptr) return true;
   std::error_code unknown;
-  const std::string target = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
+  const std::string target =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
   return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
 }
 
@@ -38,15 +39,17 @@ void print_stages(const march::Summary& summary) {
       n = count - (most_table_rows / 2);
     }
     const auto& [record, errors] = summary.stages[n];
-    fmt::print(layout, record.attempt.stage, span_of(record.attempt), record.steps, fmt::format("{:.2e}", record.loss),
-               errors ? fmt::format("{:.2e}", errors->l2) : "-", fmt::join(record.stops, ", "));
+    fmt::print(layout, record.attempt.stage, span_of(record.attempt), record.steps,
+               fmt::format("{:.2e}", record.loss), errors ? fmt::format("{:.2e}", errors->l2) : "-",
+               fmt::join(record.stops, ", "));
   }
 }
 
 }  // namespace
 
 std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, ' ');
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, ' ');
   return text;
 }
 
@@ -73,8 +76,9 @@ void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, 
   if (row.seconds - last_shown_ < (is_terminal_ ? terminal_seconds : log_seconds)) return;
   last_shown_ = row.seconds;
   const double rate = (done - first_->second) / (row.seconds - first_->first);
-  const std::string state = fmt::format("stage {}, step {}, loss {:.2e}, {} left", attempt.stage, row.step, row.loss,
-                                        rate > 0 ? format_duration((1 - done) / rate) : "?");
+  const std::string state =
+      fmt::format("stage {}, step {}, loss {:.2e}, {} left", attempt.stage, row.step, row.loss,
+                  rate > 0 ? format_duration((1 - done) / rate) : "?");
   if (!is_terminal_) {
     note(state);
     return;
@@ -86,7 +90,8 @@ void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, 
 
 void Display::stage(const march::StageRecord& record, const std::optional<march::Errors>& errors) {
   if (is_terminal_) return;
-  note(fmt::format("stage {} finished: t = {}, network {}, {} steps, loss {:.2e}{}", record.attempt.stage, span_of(record.attempt),
+  note(fmt::format("stage {} finished: t = {}, network {}, {} steps, loss {:.2e}{}",
+                   record.attempt.stage, span_of(record.attempt),
                    fmt::join(record.attempt.hidden, "-"), record.steps, record.loss,
                    errors ? fmt::format(", error {:.2e}", errors->l2) : ""));
 }
@@ -98,8 +103,10 @@ void Display::close(const march::Summary& summary, const io::Path& folder) {
   for (const march::Drift& invariant : summary.invariants) {
     note(fmt::format("{}: {:.7g}, drift {:.1e}", invariant.name, invariant.first, invariant.drift));
   }
-  if (const auto& errors = summary.errors) note(fmt::format("error: {:.2e} (l2), {:.2e} (l2_modulus)", errors->l2, errors->l2_modulus));
-  if (const auto& estimate = summary.estimate) note(fmt::format("estimated error: {:.1e}", *estimate));
+  if (const auto& errors = summary.errors)
+    note(fmt::format("error: {:.2e} (l2), {:.2e} (l2_modulus)", errors->l2, errors->l2_modulus));
+  if (const auto& estimate = summary.estimate)
+    note(fmt::format("estimated error: {:.1e}", *estimate));
   note(fmt::format("{} after {}: {}", march::status_names.at(static_cast<int>(summary.status)),
                    format_duration(summary.wall_seconds), folder.string()));
   if (!summary.message.empty()) fmt::print(stderr, "tppinn-mpi: {}\n", printable(summary.message));

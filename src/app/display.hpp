@@ -19,7 +19,8 @@ class Display : public march::Audience {
 
  private:
   bool is_terminal_;
-  std::optional<std::pair<double, double>> first_;  // seconds and fraction done, when this job began
+  std::optional<std::pair<double, double>>
+      first_;  // seconds and fraction done, when this job began
   double last_shown_ = 0;
 };
 

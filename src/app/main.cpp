@@ -34,8 +34,9 @@ ExitStatus run_job(march::Setting& setting, const Options& options, march::Job j
   job.paths = {options.output};
   job.fresh = options.fresh;
   job.audience = display;
-  const auto summary = options.command == Options::Command::Reference ? march::solve_reference(setting, job)
-                                                                      : march::train(setting, job);
+  const auto summary = options.command == Options::Command::Reference
+                           ? march::solve_reference(setting, job)
+                           : march::train(setting, job);
   if (is_root) display->close(summary, options.output);
   return exit_status(summary.status);
 }
@@ -76,8 +77,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only fr
   } catch (const std::exception& error) {
     // The other ranks know nothing of this, and may be waiting for this one.
     const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-    const std::string message = fmt::format("rank {}: {}", ranks.rank(),
-                                            torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
+    const std::string message =
+        fmt::format("rank {}: {}", ranks.rank(),
+                    torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
     fmt::print(stderr, "tppinn-mpi: {}\n", app::printable(message));
     if (options) march::mark_failed(march::FolderPaths{options->output}.summary(), message);
     if (ranks.size() > 1) comm::Runtime::abort(app::Failed);

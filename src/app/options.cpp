@@ -15,9 +15,13 @@ constexpr std::size_t longest_suffix = 120;
 /// runs/STEM, and each overridden constant, so that the runs of a sweep never share a folder.
 std::filesystem::path default_output(const Options& options) {
   std::string suffix;
-  for (const auto& [name, value] : problem::overridden_constants(options.overrides)) suffix += fmt::format("-{}={}", name, value);
+  for (const auto& [name, value] : problem::overridden_constants(options.overrides))
+    suffix += fmt::format("-{}={}", name, value);
   std::string safe = suffix.substr(0, longest_suffix);
-  std::ranges::replace_if(safe, [](unsigned char c) { return std::isalnum(c) == 0 && std::strchr("-+=._", c) == nullptr; }, '_');
+  std::ranges::replace_if(
+      safe,
+      [](unsigned char c) { return std::isalnum(c) == 0 && std::strchr("-+=._", c) == nullptr; },
+      '_');
   if (safe != suffix) {
     // What had to be changed or cut must still tell runs apart.
     std::uint64_t key = 0;
@@ -32,38 +36,54 @@ std::filesystem::path default_output(const Options& options) {
 std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   Options options;
   std::string max_time;
-  CLI::App app("Trains time-piecewise physics-informed neural networks on many ranks and GPUs.\n"
-               "The same command again resumes the run.", "tppinn-mpi");
+  CLI::App app(
+      "Trains time-piecewise physics-informed neural networks on many ranks and GPUs.\n"
+      "The same command again resumes the run.",
+      "tppinn-mpi");
   app.set_version_flag("--version", fmt::format("tppinn-mpi {}", march::version()));
   app.require_subcommand(0, 1);
 
   const auto add_common = [&](CLI::App& command, const std::string& example) {
     command.add_option("config", options.config, "The problem, as TOML")->type_name("CONFIG");
     command.add_option("--set", options.overrides, "Override a key of the config; repeatable")
-        ->type_name("KEY=VALUE")->allow_extra_args(false);
-    command.add_option("--output", options.output, "The run's folder [runs/<config's stem>]")->type_name("DIR");
-    command.add_option("--device", options.device.kind, "Where to compute [auto]")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-    command.add_option("--threads", options.device.threads, "Threads for each rank [its share of the cores]")->check(CLI::Range(1, 4096));
-    command.add_option("--max-time", max_time, "Stop with a checkpoint after such as 90s, 45m or 11:30:00")->type_name("TIME");
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    command.add_option("--output", options.output, "The run's folder [runs/<config's stem>]")
+        ->type_name("DIR");
+    command.add_option("--device", options.device.kind, "Where to compute [auto]")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    command
+        .add_option("--threads", options.device.threads,
+                    "Threads for each rank [its share of the cores]")
+        ->check(CLI::Range(1, 4096));
+    command
+        .add_option("--max-time", max_time,
+                    "Stop with a checkpoint after such as 90s, 45m or 11:30:00")
+        ->type_name("TIME");
     command.add_flag("--fresh", options.fresh, "Move the folder's old run aside and start again");
     command.footer("Example:\n  " + example);
   };
-  const auto add_command = [&](const char* name, Options::Command command, const char* purpose, const char* example) {
+  const auto add_command = [&](const char* name, Options::Command command, const char* purpose,
+                               const char* example) {
     CLI::App* added = app.add_subcommand(name, purpose);
     add_common(*added, example);
     return added->callback([&options, command] { options.command = command; });
   };
 
   add_common(app, "mpirun -n 16 tppinn-mpi config.toml --set constants.G=2");
-  add_command("check", Options::Command::Check, "Validate a config; print its plan, its memory and its defaults",
+  add_command("check", Options::Command::Check,
+              "Validate a config; print its plan, its memory and its defaults",
               "tppinn-mpi check config.toml --ranks 16")
-      ->add_option("--ranks", options.planned_ranks, "Judge the work for this many ranks [those running]")
+      ->add_option("--ranks", options.planned_ranks,
+                   "Judge the work for this many ranks [those running]")
       ->check(CLI::PositiveNumber);
   add_command("reference", Options::Command::Reference, "Run the spectral solver alone",
               "tppinn-mpi reference config.toml --set reference.tolerance=1e-9");
-  CLI::App* bench = add_command("bench", Options::Command::Bench, "Time training steps, split into compute, reduce and solve",
+  CLI::App* bench = add_command("bench", Options::Command::Bench,
+                                "Time training steps, split into compute, reduce and solve",
                                 "mpirun -n 4 tppinn-mpi bench config.toml --steps 20");
-  bench->add_option("--steps", options.bench_steps, "Steps to time [as many as fit in 3 s]")->check(CLI::PositiveNumber);
+  bench->add_option("--steps", options.bench_steps, "Steps to time [as many as fit in 3 s]")
+      ->check(CLI::PositiveNumber);
   bench->add_flag("--json", options.bench_json, "Print JSON in place of a table");
 
   try {
@@ -78,7 +98,9 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   if (options.config.empty()) throw InputError("no config was given; see tppinn-mpi --help");
   if (!max_time.empty()) {
     options.max_seconds = problem::parse_duration(max_time);
-    if (!options.max_seconds) throw InputError(fmt::format("--max-time must be such as 90s, 45m or 11:30:00, not '{}'", max_time));
+    if (!options.max_seconds)
+      throw InputError(
+          fmt::format("--max-time must be such as 90s, 45m or 11:30:00, not '{}'", max_time));
   }
   if (options.output.empty()) options.output = default_output(options);
   return options;

@@ -26,23 +26,26 @@ std::string describe(const problem::OptimizerPlan& plan) {
   return plan.steps ? fmt::format("{} for {} steps", name, *plan.steps) : name;
 }
 
-void print_stage(const march::Setting& setting, const march::Attempt& attempt, bool is_last, int ranks) {
+void print_stage(const march::Setting& setting, const march::Attempt& attempt, bool is_last,
+                 int ranks) {
   const march::StageDesign design(setting, attempt);
   const march::Footprint needs = march::footprint(setting, attempt);
   std::vector<std::string> optimizers;
   optimizers.reserve(design.optimizers.size());
   for (const problem::OptimizerPlan& plan : design.optimizers) optimizers.push_back(describe(plan));
-  fmt::print("# stage {}{}: network {} ({} parameters); {}\n", attempt.stage, is_last ? " and on" : "",
-             fmt::join(attempt.hidden, "-"), needs.parameters, fmt::join(optimizers, ", then "));
-  fmt::print("#   points: {} interior, {} initial, {} boundary; {:.3g} GFLOP a step\n", design.interior_points,
-             design.initial_points, design.boundary_points, needs.flops / 1e9);
-  fmt::print("#   memory: {:.0f} MB a rank beside the program itself, of {:.0f} MB\n", std::ceil(needs.bytes / 1e6),
-             static_cast<double>(setting.placement.memory) / 1e6);
+  fmt::print("# stage {}{}: network {} ({} parameters); {}\n", attempt.stage,
+             is_last ? " and on" : "", fmt::join(attempt.hidden, "-"), needs.parameters,
+             fmt::join(optimizers, ", then "));
+  fmt::print("#   points: {} interior, {} initial, {} boundary; {:.3g} GFLOP a step\n",
+             design.interior_points, design.initial_points, design.boundary_points,
+             needs.flops / 1e9);
+  fmt::print("#   memory: {:.0f} MB a rank beside the program itself, of {:.0f} MB\n",
+             std::ceil(needs.bytes / 1e6), static_cast<double>(setting.placement.memory) / 1e6);
 
   const Index fewest = setting.device().is_cuda() ? fewest_points_per_card : fewest_points_per_core;
   if (ranks > 1 && design.interior_points < fewest * ranks) {
-    fmt::print("#   too little work for {} ranks: use at most {}, or at least {} interior points\n", ranks,
-               std::max<Index>(1, design.interior_points / fewest), fewest * ranks);
+    fmt::print("#   too little work for {} ranks: use at most {}, or at least {} interior points\n",
+               ranks, std::max<Index>(1, design.interior_points / fewest), fewest * ranks);
   }
 }
 
@@ -65,14 +68,18 @@ void check(march::Setting& setting, const Options& options) {
   fmt::print("# The config is valid. The plan, on {} x {}:\n", ranks, setting.device().name());
   const auto attempts = march::sample_attempts(setting);
   if (training.edges.empty()) {
-    fmt::print("# stages: chosen as the run goes; the first is {:.4g} long\n", attempts.front().time.length());
+    fmt::print("# stages: chosen as the run goes; the first is {:.4g} long\n",
+               attempts.front().time.length());
   } else {
     fmt::print("# stages: {}\n", training.edges.size() - 1);
   }
-  for (const march::Attempt& attempt : attempts) print_stage(setting, attempt, attempt.stage > std::ssize(training.listed), ranks);
-  fmt::print("# reference: {}{}{}\n", yardstick.kind(), yardstick.remark().empty() ? "" : "; ", yardstick.remark());
+  for (const march::Attempt& attempt : attempts)
+    print_stage(setting, attempt, attempt.stage > std::ssize(training.listed), ranks);
+  fmt::print("# reference: {}{}{}\n", yardstick.kind(), yardstick.remark().empty() ? "" : "; ",
+             yardstick.remark());
   const auto [nt, ny, nx] = yardstick.grid().shape();
-  fmt::print("# output: {} times of {}{} points\n\n{}", nt, nx, ny > 1 ? fmt::format(" x {}", ny) : "", setting.config.resolved);
+  fmt::print("# output: {} times of {}{} points\n\n{}", nt, nx,
+             ny > 1 ? fmt::format(" x {}", ny) : "", setting.config.resolved);
 }
 
 void bench(march::Setting& setting, const Options& options) {
@@ -80,7 +87,8 @@ void bench(march::Setting& setting, const Options& options) {
   // Boundary values cost the same whatever they are, so the reference is not solved for them.
   const march::Yardstick yardstick(setting);
   for (march::Trace& trace : setting.traces) {
-    if (!trace.values.defined()) trace.values = compute::to_tensor(std::vector{0.0}).expand(trace.request.shape());
+    if (!trace.values.defined())
+      trace.values = compute::to_tensor(std::vector{0.0}).expand(trace.request.shape());
   }
   const auto timings = march::time_steps(setting, options.bench_steps, bench_seconds);
   const double megabytes = setting.ranks().max(peak_megabytes());
@@ -108,12 +116,16 @@ void bench(march::Setting& setting, const Options& options) {
     return;
   }
 
-  fmt::print("{} x {}; at most {:.0f} MB a rank; milliseconds a step\n\n", setting.ranks().size(), setting.device().name(), megabytes);
-  fmt::print("optimizer  parameters      points  steps       step    compute     reduce      solve    points/s\n");
+  fmt::print("{} x {}; at most {:.0f} MB a rank; milliseconds a step\n\n", setting.ranks().size(),
+             setting.device().name(), megabytes);
+  fmt::print(
+      "optimizer  parameters      points  steps       step    compute     reduce      solve    "
+      "points/s\n");
   for (const march::StepTiming& timing : timings) {
     fmt::print("{:<9}  {:>10}  {:>10}  {:>5} {:>10.3f} {:>10.3f} {:>10.3f} {:>10.3f}  {:>10.0f}\n",
-               problem::method_names.at(static_cast<int>(timing.method)), timing.parameters, timing.points, timing.steps,
-               1e3 * timing.total, 1e3 * timing.compute, 1e3 * timing.reduce, 1e3 * timing.solve,
+               problem::method_names.at(static_cast<int>(timing.method)), timing.parameters,
+               timing.points, timing.steps, 1e3 * timing.total, 1e3 * timing.compute,
+               1e3 * timing.reduce, 1e3 * timing.solve,
                static_cast<double>(timing.points) / timing.total);
   }
 }

@@ -19,7 +19,9 @@ std::optional<double> slurm_seconds() {
   const char* end = std::getenv("SLURM_JOB_END_TIME");
   const double deadline = end != nullptr ? std::strtod(end, nullptr) : 0;
   if (deadline <= 0) return std::nullopt;
-  const double left = deadline - std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  const double left =
+      deadline -
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   return left - std::clamp(left / 10, 3.0, 60.0);
 }
 
@@ -36,11 +38,13 @@ void catch_signals() {
 }
 
 std::function<std::string()> stop_requests(std::optional<double> max_seconds) {
-  return [max_seconds, slurm = slurm_seconds(), start = std::chrono::steady_clock::now()]() -> std::string {
+  return [max_seconds, slurm = slurm_seconds(),
+          start = std::chrono::steady_clock::now()]() -> std::string {
     if (const int signal = received; signal != 0) {
       return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGINT ? "SIGINT" : "SIGTERM";
     }
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const double seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (max_seconds && seconds >= *max_seconds) return "--max-time";
     return slurm && seconds >= *slurm ? "Slurm's deadline" : "";
   };

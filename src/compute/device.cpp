@@ -38,7 +38,8 @@ Index host_memory() {
 Device Device::cpu(int threads) {
   at::set_num_threads(threads);
   Device device;
-  device.name_ = fmt::format("CPU ({}, {} thread{})", simd_name(), threads, threads == 1 ? "" : "s");
+  device.name_ =
+      fmt::format("CPU ({}, {} thread{})", simd_name(), threads, threads == 1 ? "" : "s");
   device.memory_ = host_memory();
   // A tile that stays in the second-level cache, where that leaves matrix products long enough.
   device.tile_bytes_ = Index{6} << 20;

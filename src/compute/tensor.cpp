@@ -13,7 +13,8 @@ Tensor to_tensor(std::span<const double> values) {
 }
 
 Tensor to_tensor(const std::vector<std::vector<double>>& rows) {
-  Tensor tensor = at::empty({std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0])}, at::kDouble);
+  Tensor tensor =
+      at::empty({std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0])}, at::kDouble);
   double* next = tensor.data_ptr<double>();
   for (const auto& row : rows) next = std::ranges::copy(row, next).out;
   return tensor;

@@ -74,8 +74,7 @@ std::optional<Real> Graph::simplify(Op op, Real left, Real right) {
     case Op::Modulus:
       if (right.is(0)) return expr::apply(Op::Abs, left);
       break;
-    default:
-      break;
+    default: break;
   }
   return std::nullopt;
 }

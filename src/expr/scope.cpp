@@ -109,7 +109,8 @@ void Scope::define_function(const std::string& signature, const Source& body) {
 
   Definition definition{.source = body, .body = parse_expression(body)};
   for (const Syntax& parameter : call.operands) {
-    if (parameter.kind != Kind::Name || std::ranges::count(definition.parameters, parameter.name) > 0) {
+    if (parameter.kind != Kind::Name ||
+        std::ranges::count(definition.parameters, parameter.name) > 0) {
       throw error_at(head, parameter.offset, "expected the name of a new parameter");
     }
     definition.parameters.push_back(parameter.name);
@@ -172,8 +173,9 @@ Value Scope::combine(const Syntax& syntax, const Frame& frame) {
   Value result = translate(syntax.operands.front(), frame);
   if (syntax.kind == Kind::Negate) return -result;
   for (const Syntax& operand : std::span(syntax.operands).subspan(1)) {
-    const bool is_inverse = syntax.kind != Kind::Power &&
-                            operand.kind == (syntax.kind == Kind::Sum ? Kind::Negate : Kind::Invert);
+    const bool is_inverse =
+        syntax.kind != Kind::Power &&
+        operand.kind == (syntax.kind == Kind::Sum ? Kind::Negate : Kind::Invert);
     const Value next = translate(is_inverse ? operand.operands.front() : operand, frame);
     if (syntax.kind == Kind::Power) {
       result = power(result, next);
@@ -261,9 +263,9 @@ Value Scope::call(const Syntax& call, const Frame& frame) {
   if (definitions_.contains(call.name)) return expand(definitions_.at(call.name), call, frame);
   const Builtin* builtin = find_builtin(call.name);
   if (builtin == nullptr) {
-    throw error_at(frame.source, call.offset,
-                   fmt::format("unknown function '{}'{}", call.name,
-                               suggestion(call.name, function_names())));
+    throw error_at(
+        frame.source, call.offset,
+        fmt::format("unknown function '{}'{}", call.name, suggestion(call.name, function_names())));
   }
   if (call.name == "diff") return differentiate(call, frame);
   expect_arguments(call, frame.source, builtin->arguments);

@@ -43,7 +43,8 @@ Value complex_function(Op function, const Value& z) {
   switch (function) {
     case Op::Abs: return Value::real(apply(Op::Modulus, x, y));
     case Op::Exp: return polar(apply(Op::Exp, x), y);
-    case Op::Log: return Value::complex(logarithm(apply(Op::Modulus, x, y)), apply(Op::Atan2, y, x));
+    case Op::Log:
+      return Value::complex(logarithm(apply(Op::Modulus, x, y)), apply(Op::Atan2, y, x));
     case Op::Sqrt:
       return polar(apply(Op::Sqrt, apply(Op::Modulus, x, y)), 0.5 * apply(Op::Atan2, y, x));
     case Op::Sinh:

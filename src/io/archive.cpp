@@ -29,9 +29,25 @@ h5::DataType number_type(bool is_complex) {
   return is_complex ? h5::create_datatype<std::complex<double>>() : h5::create_datatype<double>();
 }
 
+/// Without time stamps, the same contents give the same bytes.
+template <class Properties>
+Properties timeless() {
+  Properties properties;
+  properties.add(Property{[](hid_t list) { return H5Pset_obj_track_times(list, false); }});
+  return properties;
+}
+
+/// Creates the group that a dataset is to go in.
+const std::string& prepared(h5::File& file, const std::string& name) {
+  const std::string group = Path(name).parent_path();
+  if (!group.empty() && !file.exist(group))
+    file.createGroup(group, timeless<h5::GroupCreateProps>());
+  return name;
+}
+
 /// Chunks of about a megabyte, each with its checksum.
 h5::DataSetCreateProps checksummed(const std::vector<std::size_t>& shape) {
-  h5::DataSetCreateProps properties;
+  auto properties = timeless<h5::DataSetCreateProps>();
   if (shape.empty() || std::ranges::count(shape, 0) > 0) return properties;
   std::vector<hsize_t> chunk(shape.size());
   hsize_t room = 1 << 17;
@@ -40,8 +56,6 @@ h5::DataSetCreateProps checksummed(const std::vector<std::size_t>& shape) {
   }
   properties.add(h5::Chunking(chunk));
   properties.add(Property{H5Pset_fletcher32});
-  // Without a time stamp, the same contents give the same bytes.
-  properties.add(Property{[](hid_t list) { return H5Pset_obj_track_times(list, false); }});
   return properties;
 }
 
@@ -51,13 +65,14 @@ void write_contents(h5::File& file, const Archive& archive) {
     const Tensor host = tensor.cpu().contiguous();
     const std::vector<std::size_t> shape(host.sizes().begin(), host.sizes().end());
     const h5::DataType type = number_type(host.is_complex());
-    file.createDataSet(name, h5::DataSpace(shape), type, checksummed(shape))
+    file.createDataSet(prepared(file, name), h5::DataSpace(shape), type, checksummed(shape))
         .write_raw(static_cast<const char*>(host.data_ptr()), type);
   }
   for (const auto& [name, text] : archive.texts) {
     const h5::FixedLengthStringType type(text.size() + 1, h5::StringPadding::NullTerminated,
                                          h5::CharacterSet::Utf8);
-    file.createDataSet(name, h5::DataSpace{1}, type, checksummed({1})).write_raw(text.c_str(), type);
+    file.createDataSet(prepared(file, name), h5::DataSpace{1}, type, checksummed({1}))
+        .write_raw(text.c_str(), type);
   }
   for (const auto& [name, axes] : archive.axes) {
     for (unsigned n = 0; n < axes.size(); ++n) {
@@ -117,7 +132,8 @@ void write_archive(const Path& path, const Archive& archive, const Path& backup)
   access.add(h5::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));  // checksums on metadata
   std::string image;
   {
-    h5::File file(path.string() + ".image", h5::File::Truncate, access);
+    h5::File file(path.string() + ".image", h5::File::Truncate, timeless<h5::FileCreateProps>(),
+                  access);
     write_contents(file, archive);
     file.flush();
     const ssize_t size = H5Fget_file_image(file.getId(), nullptr, 0);

@@ -133,7 +133,8 @@ class TiledLoss : public Loss {
   Sums normal_equations(const Tensor& parameters) override {
     const Tensor weights = cast(parameters);
     prepare_gram();
-    const double cost = static_cast<double>(parameter_count_ * shape_.expressions) / shape_.channels;
+    const double cost =
+        static_cast<double>(parameter_count_ * shape_.expressions) / shape_.channels;
     for_each_slice(cost, gram_capacity_, [&](std::span<const Task> tasks) {
       while (!tasks.empty()) tasks = tasks.subspan(add_to_gram(weights, tasks));
     });
@@ -256,7 +257,8 @@ class TiledLoss : public Loss {
     const Index size = parameter_count_ + 1;
     if (!gram_.defined()) {
       gram_ = device_.scratch(size, size, at::kDouble);
-      gram_capacity_ = std::min(capacity_, device_.tile_points(size * shape_.expressions * sizeof(T)));
+      gram_capacity_ =
+          std::min(capacity_, device_.tile_points(size * shape_.expressions * sizeof(T)));
       const Index columns =
           std::max<Index>(shape_.expressions * gram_capacity_, panel_bytes_per_row / sizeof(T));
       for (Worker& worker : workers_) worker.panel = scratch(size, columns);
@@ -283,7 +285,8 @@ class TiledLoss : public Loss {
       Worker& worker = workers_[n];
       Index column = 0;
       for (const Task& task : worker.tasks) {
-        const Matrix<T> columns = compute::view<T>(worker.panel).slice_columns(column, task.columns());
+        const Matrix<T> columns =
+            compute::view<T>(worker.panel).slice_columns(column, task.columns());
         const Matrix<T> residuals = columns.slice_rows(parameter_count_, 1);
         load(worker.tile, task.block->formula, task.block->sampler, task.points);
         worker.tile.linearize(data(weights), by_expression(residuals, *task.block));

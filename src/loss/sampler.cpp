@@ -28,7 +28,8 @@ Sampler Sampler::one_per_cell(const compute::Device& device, DrawnPoints points,
   // A stage is short: its fields have far more detail across space than along time.
   const bool has_y = points.box[expr::Y].length() > 0;
   const auto size = static_cast<double>(cells);
-  const Index along_t = std::llround(std::max(1.0, has_y ? std::cbrt(size) / 4 : std::sqrt(size) / 4));
+  const Index along_t =
+      std::llround(std::max(1.0, has_y ? std::cbrt(size) / 4 : std::sqrt(size) / 4));
   const double across = size / static_cast<double>(along_t);
   const Index along_x = std::llround(has_y ? std::sqrt(across) : across);
 

@@ -29,7 +29,8 @@ std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double s
     compute = reduce = 0;
     const Job clock{};
     Index taken = 0;
-    while (steps > 0 ? taken < steps : ranks.agree(clock.seconds()) < seconds || taken == 0) step(++taken);
+    while (steps > 0 ? taken < steps : ranks.agree(clock.seconds()) < seconds || taken == 0)
+      step(++taken);
 
     const Tensor sums = compute::to_tensor(std::vector{clock.seconds(), compute, reduce});
     ranks.sum(sums);

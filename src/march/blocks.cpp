@@ -5,7 +5,6 @@
 
 #include "tppinn/compute/random.hpp"
 #include "tppinn/expr/calculus.hpp"
-#include "tppinn/tune.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -15,14 +14,26 @@ using expr::Symbol;
 using loss::ResidualBlock;
 using loss::Term;
 
+/// A residual r makes an error of about r (f dt)^m over a stage of length dt, in an equation of
+/// order m in time. This is f, from comparing local and true errors on the shipped problems: a
+/// residual changes sign, so much of it cancels, and more when it is integrated twice.
+double response_fraction(const problem::Problem& problem) {
+  return std::ranges::max(problem.time_orders) == 1 ? 0.6 : 0.12;
+}
+
 class Builder {
  public:
   Builder(const Setting& setting, const Handoff& handoff, const BlockPlan& plan, expr::Graph& graph)
-      : setting_(setting), problem_(setting.problem()), plan_(plan), graph_(graph), sizes_(handoff.amplitudes),
-        response_time_(TUNE("TAU", 0.3) * plan.time.length()) {
+      : setting_(setting),
+        problem_(setting.problem()),
+        plan_(plan),
+        graph_(graph),
+        sizes_(handoff.amplitudes),
+        response_time_(response_fraction(problem_) * plan.time.length()) {
     // Fields keep their proportions, but an error counts against the size of the whole solution.
     double peak = 0;
-    for (const problem::Field& field : problem_.fields) peak = std::hypot(peak, sizes_[field.component]);
+    for (const problem::Field& field : problem_.fields)
+      peak = std::hypot(peak, sizes_[field.component]);
     for (double& size : sizes_) size *= handoff.size / peak;
   }
 
@@ -37,10 +48,12 @@ class Builder {
   }
 
   /// The symbols against the data rows of stored points.
-  [[nodiscard]] ResidualBlock data(Term term, const std::vector<Symbol>& symbols, const Tensor& rows) const {
+  [[nodiscard]] ResidualBlock data(Term term, const std::vector<Symbol>& symbols,
+                                   const Tensor& rows) const {
     ResidualBlock block{.term = term, .residuals = {}, .points = loss::StoredPoints{rows}};
     for (int n = 0; n < std::ssize(symbols); ++n) {
-      add(block, {graph_.variable(symbols[n]) - graph_.variable(Symbol::datum(n))}, size_of(symbols[n]));
+      add(block, {graph_.variable(symbols[n]) - graph_.variable(Symbol::datum(n))},
+          size_of(symbols[n]));
     }
     return block;
   }
@@ -60,7 +73,8 @@ class Builder {
     ResidualBlock block{.term = Term::Boundary, .residuals = {}, .points = face(axis, false)};
     block.site_shift[axis] = problem_.domain.box[axis].length();
     for (Symbol here : problem_.values()) {
-      for (; here.order[axis] < std::max(1, problem_.order(problem_.field_of(here.index), axis)); ++here.order[axis]) {
+      for (; here.order[axis] < std::max(1, problem_.order(problem_.field_of(here.index), axis));
+           ++here.order[axis]) {
         const Symbol across = Symbol::field(here.index, here.order, 1);
         add(block, {graph_.variable(here) - graph_.variable(across)}, size_of(here));
       }
@@ -74,11 +88,13 @@ class Builder {
     Tensor place = rows[0].mul(0).to(at::kLong);
     for (const expr::Axis axis : {expr::T, expr::Y, expr::X}) {
       const Tensor nodes = compute::to_tensor(trace.request.grid.axes[axis]);
-      const Tensor nearest = at::searchsorted(nodes.slice(0, 1).add(nodes.slice(0, 0, -1)).div(2), rows[axis]);
+      const Tensor nearest =
+          at::searchsorted(nodes.slice(0, 1).add(nodes.slice(0, 0, -1)).div(2), rows[axis]);
       rows[axis].copy_(nodes.index_select(0, nearest));
       place = place.mul(nodes.numel()).add(nearest);
     }
-    return data(Term::Boundary, trace.request.symbols, at::cat({rows, trace.values.flatten(1).index_select(1, place)}));
+    return data(Term::Boundary, trace.request.symbols,
+                at::cat({rows, trace.values.flatten(1).index_select(1, place)}));
   }
 
  private:
@@ -89,14 +105,17 @@ class Builder {
   void add(ResidualBlock& block, const std::vector<Real>& residuals, double size) const {
     double factor = 1 / size;
     if (const auto& weights = plan_.weights) {
-      factor = std::sqrt(std::array{weights->pde, weights->initial, weights->boundary}.at(static_cast<int>(block.term)));
+      factor = std::sqrt(std::array{weights->pde, weights->initial, weights->boundary}.at(
+          static_cast<int>(block.term)));
     }
     const auto unchanged = [](const Symbol& /*symbol*/) { return std::nullopt; };
-    for (const Real residual : substitute(residuals, graph_, unchanged)) block.residuals.push_back(factor * residual);
+    for (const Real residual : substitute(residuals, graph_, unchanged))
+      block.residuals.push_back(factor * residual);
   }
 
   [[nodiscard]] loss::DrawnPoints drawn(compute::Index count, int stream) const {
-    loss::DrawnPoints points{.box = problem_.domain.box, .count = count, .key = compute::derive_key(plan_.key, stream)};
+    loss::DrawnPoints points{
+        .box = problem_.domain.box, .count = count, .key = compute::derive_key(plan_.key, stream)};
     points.box[expr::T] = plan_.time;
     return points;
   }
@@ -123,9 +142,11 @@ std::vector<ResidualBlock> make_blocks(const Setting& setting, const Handoff& ha
                                        const Tensor& initial_points, const BlockPlan& plan,
                                        expr::Graph& graph) {
   const Builder builder(setting, handoff, plan, graph);
-  std::vector blocks{builder.interior(), builder.data(Term::Initial, handoff.symbols, initial_points)};
+  std::vector blocks{builder.interior(),
+                     builder.data(Term::Initial, handoff.symbols, initial_points)};
   for (const expr::Axis axis : setting.domain().space_axes()) {
-    if (setting.domain().periodic[axis] && !plan.exact_periodicity) blocks.push_back(builder.seam(axis));
+    if (setting.domain().periodic[axis] && !plan.exact_periodicity)
+      blocks.push_back(builder.seam(axis));
     for (const bool is_upper : {false, true}) blocks.push_back(builder.conditions(axis, is_upper));
   }
   for (const Trace& trace : setting.traces) {

@@ -8,13 +8,16 @@
 namespace tppinn::march {
 namespace {
 
-constexpr const char* way_out = "use --fresh to move it aside, or --output to choose another folder";
+constexpr const char* way_out =
+    "use --fresh to move it aside, or --output to choose another folder";
 
 Checkpoint from_archive(const io::Archive& archive) {
   Checkpoint checkpoint;
   checkpoint.seconds = archive.arrays.at("seconds").item<double>();
-  if (archive.texts.contains("progress")) checkpoint.progress = parse_progress(archive.texts.at("progress"));
-  if (archive.texts.contains("network/activation")) checkpoint.previous = network::load_model(archive);
+  if (archive.texts.contains("progress"))
+    checkpoint.progress = parse_progress(archive.texts.at("progress"));
+  if (archive.texts.contains("network/activation"))
+    checkpoint.previous = network::load_model(archive);
   if (archive.arrays.contains("trained")) checkpoint.trained = archive.arrays.at("trained");
   checkpoint.optimizer = archive.group("optimizer");
   return checkpoint;
@@ -31,7 +34,11 @@ Checkpoint Checkpoint::after(const FinishedStage& stage, double seconds) {
   next.attempt.stage = stage.record.attempt.stage + 1;
   next.attempt.time = {stage.record.attempt.time.upper, stage.record.attempt.time.upper};
   next.experience = stage.record.experience;
-  return {.seconds = seconds, .progress = next, .previous = stage.model, .trained = {}, .optimizer = {}};
+  return {.seconds = seconds,
+          .progress = next,
+          .previous = stage.model,
+          .trained = {},
+          .optimizer = {}};
 }
 
 Store::Store(FolderPaths paths, const problem::Config& config) : paths_(std::move(paths)) {
@@ -54,7 +61,8 @@ Checkpoint Store::load(std::vector<std::string>& notes) const {
   // A stage file is written before the checkpoint that follows it, and is never written again.
   const Index finished = paths_.finished_stages();
   if (finished < stages_before(checkpoint)) {
-    throw InputError(fmt::format("{} is missing from the run; put it back, or {}", paths_.stage(finished + 1).string(), way_out));
+    throw InputError(fmt::format("{} is missing from the run; put it back, or {}",
+                                 paths_.stage(finished + 1).string(), way_out));
   }
   if (finished > stages_before(checkpoint)) {
     source = io::read_archive(paths_.stage(finished));
@@ -71,16 +79,20 @@ Checkpoint Store::load(std::vector<std::string>& notes) const {
 
 void Store::check_identity(const io::Archive& archive, const Checkpoint& checkpoint) const {
   const Index begun = stages_before(checkpoint) + (checkpoint.trained.defined() ? 1 : 0);
-  const auto changes = forbidden_changes(archive.texts.at("identity"), preamble_.texts.at("identity"), begun,
-                                         checkpoint.progress ? checkpoint.progress->attempt.time.upper : 0);
+  const auto changes =
+      forbidden_changes(archive.texts.at("identity"), preamble_.texts.at("identity"), begun,
+                        checkpoint.progress ? checkpoint.progress->attempt.time.upper : 0);
   if (changes.empty()) return;
-  throw InputError(fmt::format("{} holds a different run: {}; {}", paths_.root.string(), fmt::join(changes, "; "), way_out));
+  throw InputError(fmt::format("{} holds a different run: {}; {}", paths_.root.string(),
+                               fmt::join(changes, "; "), way_out));
 }
 
 void Store::check_holds_no_results() const {
-  for (const io::Path& path : {paths_.solution(), paths_.summary(), paths_.history(), paths_.config()}) {
+  for (const io::Path& path :
+       {paths_.solution(), paths_.summary(), paths_.history(), paths_.config()}) {
     if (!exists(path)) continue;
-    throw InputError(fmt::format("{} is in the way, with no checkpoint beside it; {}", path.string(), way_out));
+    throw InputError(
+        fmt::format("{} is in the way, with no checkpoint beside it; {}", path.string(), way_out));
   }
 }
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "tppinn/march/memory.hpp"
-#include "tppinn/tune.hpp"
 
 namespace tppinn::march {
 namespace {
 
-// The true error has been up to about this many times the local errors' root sum of squares.
-constexpr double margin = 3;
+// Training aims this far below the tolerance, since errors can grow after they are made.
+constexpr double margin = 2;
 
 // A step costs the sixth power of the width, so the network starts small and grows when it must.
 constexpr std::size_t default_depth = 4;
@@ -29,8 +28,9 @@ constexpr double stretch = 1.4;
 
 // A stalled stage this near its target stands: the margin covers it.
 constexpr double near_enough = 1.3;
-// Two retries that together gain less than this show that more effort does not help.
-constexpr double least_gain = 1.25;
+// So many retries that together gain less than this show that more effort does not help.
+constexpr std::size_t fair_trial = 4;
+constexpr double least_gain = 1.5;
 constexpr std::size_t most_retries = 12;
 constexpr double most_stages = 1e5;
 
@@ -50,20 +50,23 @@ double stage_end(const Setting& setting, const Experience& experience, double st
     if (*next < limit && *next - start < (*next - *std::prev(next)) / 4) ++next;
     return *next;
   }
-  const double wanted = experience.length > 0 ? experience.length : TUNE("FIRST", 2) * setting.scales.time();
-  const double count = std::round((limit - start) / std::max(wanted, domain.time().length() / most_stages));
+  const double wanted = experience.length > 0 ? experience.length : setting.scales.time();
+  const double count =
+      std::round((limit - start) / std::max(wanted, domain.time().length() / most_stages));
   return count <= 1 ? limit : start + ((limit - start) / count);
 }
 
-/// Widens the network or halves the stage, in turn where both are free. False if neither is.
+/// Halves the stage or widens the network, in turn where both are free. False if neither is.
 bool try_harder(const Setting& setting, const Attempt& attempt, Experience& experience) {
   const problem::TrainingPlan& training = setting.config.training;
   Attempt wider = attempt;
   wider.hidden = default_hidden(experience.size + 1);
-  const bool can_widen = training.stage(attempt.stage).hidden.empty() && experience.size < most_widenings &&
-                         !setting.ranks().any(footprint(setting, wider).bytes > static_cast<double>(setting.placement.memory));
+  const bool can_widen = training.stage(attempt.stage).hidden.empty() &&
+                         experience.size < most_widenings &&
+                         !setting.ranks().any(footprint(setting, wider).bytes >
+                                              static_cast<double>(setting.placement.memory));
   const bool can_halve = training.edges.empty();
-  if (can_widen && (!can_halve || attempt.retries % 2 == static_cast<int>(TUNE("PAR", 0)))) {
+  if (can_widen && (!can_halve || attempt.retries % 2 == 1)) {
     ++experience.size;
   } else if (can_halve) {
     experience.length = attempt.time.length() / 2;
@@ -73,8 +76,8 @@ bool try_harder(const Setting& setting, const Attempt& attempt, Experience& expe
 
 }  // namespace
 
-Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number, double start,
-                     int retries) {
+Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
+                     double start, int retries) {
   const problem::TrainingPlan& training = setting.config.training;
   Attempt attempt{.stage = number,
                   .retries = retries,
@@ -92,13 +95,15 @@ Index check_interval(const Attempt& attempt, const problem::OptimizerPlan& optim
   return optimizer.method == problem::Method::LevenbergMarquardt ? 1 : first_order_check_interval;
 }
 
-std::optional<std::string> reason_to_stop(const problem::OptimizerPlan& optimizer, double local_error,
-                                          Progress& progress) {
+std::optional<std::string> reason_to_stop(const problem::OptimizerPlan& optimizer,
+                                          double local_error, Progress& progress) {
   if (local_error <= progress.attempt.target) return "tolerance";
   if (optimizer.steps) return std::nullopt;
   Best& best = progress.best;
-  if (progress.phase_steps == 0 || local_error < progress_factor * best.error) best = {local_error, progress.phase_steps};
-  if (progress.phase_steps - best.step > TUNE("PATIENCE", patience) * check_interval(progress.attempt, optimizer)) return "stalled";
+  if (progress.phase_steps == 0 || local_error < progress_factor * best.error)
+    best = {local_error, progress.phase_steps};
+  if (progress.phase_steps - best.step > patience * check_interval(progress.attempt, optimizer))
+    return "stalled";
   return std::nullopt;
 }
 
@@ -111,13 +116,15 @@ bool judge(const Setting& setting, double local_error, Progress& progress) {
     std::vector<double>& misses = experience.misses;
     experience.length = attempt.time.length();
     if (miss > near_enough) {
-      const bool helps = misses.size() < 2 || misses[misses.size() - 2] > least_gain * miss;
+      const bool helps =
+          misses.size() < fair_trial || misses[misses.size() - fair_trial] > least_gain * miss;
       misses.push_back(miss);
-      if (helps && misses.size() <= most_retries && try_harder(setting, attempt, experience)) return false;
+      if (helps && misses.size() <= most_retries && try_harder(setting, attempt, experience))
+        return false;
       experience.allowance *= miss;
-    } else if (progress.attempt_steps < TUNE("FEW", few_steps) && misses.empty()) {
+    } else if (progress.attempt_steps < few_steps && misses.empty()) {
       experience.length *= stretch;
-    } else if (progress.attempt_steps > TUNE("MANY", many_steps)) {
+    } else if (progress.attempt_steps > many_steps) {
       experience.length /= stretch;
     }
     misses.clear();

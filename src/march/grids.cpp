@@ -16,20 +16,25 @@ bool is_2d(const Setting& setting) { return setting.domain().space_axes().size()
 Index natural_intervals(const Setting& setting, expr::Axis axis) {
   const double wanted = 4 * setting.domain().box[axis].length() / setting.scales.length(axis);
   if (axis == expr::T) {
-    return compute::round_up(std::llround(std::clamp(wanted, 1.0, is_2d(setting) ? 500.0 : 20000.0)), is_2d(setting) ? 50 : 200);
+    return compute::round_up(
+        std::llround(std::clamp(wanted, 1.0, is_2d(setting) ? 500.0 : 20000.0)),
+        is_2d(setting) ? 50 : 200);
   }
-  const double limited = is_2d(setting) ? std::clamp(wanted, 64.0, 256.0) : std::clamp(wanted, 256.0, 4096.0);
+  const double limited =
+      is_2d(setting) ? std::clamp(wanted, 64.0, 256.0) : std::clamp(wanted, 256.0, 4096.0);
   return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(limited)));
 }
 
 expr::Column divided(const problem::Domain& domain, expr::Axis axis, Index intervals) {
   if (domain.box[axis].length() == 0) return {0};
-  return problem::evenly_spaced(domain.box[axis], intervals + (domain.periodic[axis] ? 0 : 1), domain.periodic[axis]);
+  return problem::evenly_spaced(domain.box[axis], intervals + (domain.periodic[axis] ? 0 : 1),
+                                domain.periodic[axis]);
 }
 
 expr::Column natural_axis(const Setting& setting, expr::Axis axis, Index refinement = 1) {
   const bool is_absent = setting.domain().box[axis].length() == 0;
-  return divided(setting.domain(), axis, is_absent ? 1 : refinement * natural_intervals(setting, axis));
+  return divided(setting.domain(), axis,
+                 is_absent ? 1 : refinement * natural_intervals(setting, axis));
 }
 
 }  // namespace
@@ -50,7 +55,8 @@ problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile
 
 problem::Grid quadrature_grid(const Setting& setting, expr::Column times) {
   const Index refinement = is_2d(setting) ? 1 : 4;
-  return {{natural_axis(setting, expr::X, refinement), natural_axis(setting, expr::Y, refinement), std::move(times)}};
+  return {{natural_axis(setting, expr::X, refinement), natural_axis(setting, expr::Y, refinement),
+           std::move(times)}};
 }
 
 Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid) {
@@ -58,7 +64,8 @@ Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& gr
     const std::size_t count = grid.axes[axis].size();
     if (count == 1) return compute::to_tensor(std::vector{1.0});
     expr::Column weights(count, 1);
-    for (std::size_t n = 1; n + 1 < count && !domain.periodic[axis]; ++n) weights[n] = n % 2 == 1 ? 4 : 2;
+    for (std::size_t n = 1; n + 1 < count && !domain.periodic[axis]; ++n)
+      weights[n] = n % 2 == 1 ? 4 : 2;
     const Tensor relative = compute::to_tensor(weights);
     return relative.mul(domain.box[axis].length()).div(relative.sum());
   };
@@ -67,8 +74,10 @@ Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& gr
 
 problem::Grid trace_grid(const Setting& setting, const problem::Grid& output, expr::Axis axis) {
   const problem::Domain& domain = setting.domain();
-  const Index intervals = compute::round_up(is_2d(setting) ? trace_times / 8 : trace_times, output.shape()[0] - 1);
-  problem::Grid grid{{natural_axis(setting, expr::X), natural_axis(setting, expr::Y), divided(domain, expr::T, intervals)}};
+  const Index intervals =
+      compute::round_up(is_2d(setting) ? trace_times / 8 : trace_times, output.shape()[0] - 1);
+  problem::Grid grid{{natural_axis(setting, expr::X), natural_axis(setting, expr::Y),
+                      divided(domain, expr::T, intervals)}};
   grid.axes[axis] = {domain.box[axis].lower, domain.box[axis].upper};
   return grid;
 }

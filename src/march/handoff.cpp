@@ -27,8 +27,10 @@ class Source {
     if (previous_) return network::evaluate(setting_.device(), *previous_, symbols, points);
     std::vector<expr::Real> fields;
     fields.reserve(symbols.size());
-    for (const Symbol& symbol : symbols) fields.push_back(setting_.problem().graph->variable(symbol));
-    return compute::to_tensor(problem::evaluate_at(setting_.problem().on_initial_data(fields), compute::to_rows(points)));
+    for (const Symbol& symbol : symbols)
+      fields.push_back(setting_.problem().graph->variable(symbol));
+    return compute::to_tensor(
+        problem::evaluate_at(setting_.problem().on_initial_data(fields), compute::to_rows(points)));
   }
 
  private:
@@ -47,10 +49,14 @@ Tensor odds_of(const Setting& setting, const Source& source, const problem::Grid
   }
   std::vector<double> sizes;
   sizes.reserve(symbols.size());
-  for (const Symbol& symbol : symbols) sizes.push_back(setting.scales.size_of(symbol, setting.scales.amplitudes(), 1));
+  for (const Symbol& symbol : symbols)
+    sizes.push_back(setting.scales.size_of(symbol, setting.scales.amplitudes(), 1));
   const Tensor activity = source(symbols, compute::to_tensor(survey.points()))
                               .div(compute::to_tensor(sizes).unsqueeze(1))
-                              .square().sum(0).sqrt().nan_to_num(0, 0);
+                              .square()
+                              .sum(0)
+                              .sqrt()
+                              .nan_to_num(0, 0);
   return activity.div(activity.mean()).nan_to_num(0).add(1).view(survey.shape());
 }
 
@@ -60,10 +66,16 @@ Tensor measure(const Setting& setting, const Tensor& values, bool is_first) {
   std::vector<double> sizes;
   double least_size = 0;
   for (const problem::Field& field : setting.problem().fields) {
-    const double peak = values.narrow(0, field.component, field.width()).square().sum(0).max().sqrt().item<double>();
+    const double peak = values.narrow(0, field.component, field.width())
+                            .square()
+                            .sum(0)
+                            .max()
+                            .sqrt()
+                            .item<double>();
     const double expected = scales.amplitudes()[field.component];
     const double driven = scales.driven()[field.component];
-    const double amplitude = is_first ? expected : std::max({peak, driven, least_amplitude * expected});
+    const double amplitude =
+        is_first ? expected : std::max({peak, driven, least_amplitude * expected});
     sizes.insert(sizes.end(), field.width(), amplitude);
     // A field that is still to be driven up from nothing is judged by what it will become.
     if (peak < amplitude / 2) least_size = std::max(least_size, amplitude / 4);
@@ -79,9 +91,11 @@ Handoff hand_off(const Setting& setting, const std::optional<network::Model>& pr
   const problem::Problem& problem = setting.problem();
   Handoff handoff;
   handoff.symbols = problem.state();
-  if (!previous) std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
+  if (!previous)
+    std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
 
-  const Tensor draws = at::empty({2, compute::PointData + std::ssize(handoff.symbols), plan.count}, at::kDouble);
+  const Tensor draws =
+      at::empty({2, compute::PointData + std::ssize(handoff.symbols), plan.count}, at::kDouble);
   const Tensor sizes = at::empty({problem.components() + 1}, at::kDouble);
   setting.ranks().on_root([&] {
     const Source source(setting, previous);
@@ -90,10 +104,13 @@ Handoff hand_off(const Setting& setting, const std::optional<network::Model>& pr
     const auto survey = problem::Grid::cell_middles(box, survey_points);
     const Tensor odds = plan.follows_fields ? odds_of(setting, source, survey) : Tensor();
     for (const Index draw : {0, 1}) {
-      const Tensor points = loss::draw_points(setting.device(), {box, plan.count, plan.key}, draw, odds);
-      draws[draw].copy_(at::cat({points, source(handoff.symbols, points.narrow(0, 0, expr::axis_count))}));
+      const Tensor points =
+          loss::draw_points(setting.device(), {box, plan.count, plan.key}, draw, odds);
+      draws[draw].copy_(
+          at::cat({points, source(handoff.symbols, points.narrow(0, 0, expr::axis_count))}));
     }
-    sizes.copy_(measure(setting, source(problem.values(), compute::to_tensor(survey.points())), !previous));
+    sizes.copy_(
+        measure(setting, source(problem.values(), compute::to_tensor(survey.points())), !previous));
   });
   setting.ranks().broadcast(draws);
   setting.ranks().broadcast(sizes);

@@ -10,25 +10,29 @@
 
 namespace tppinn::march {
 
-History::History(const io::Path& path, Index stage, Index step) : file_(path, O_WRONLY | O_CREAT | O_APPEND) {
+History::History(const io::Path& path, Index stage, Index step)
+    : file_(path, O_WRONLY | O_CREAT | O_APPEND) {
   std::ifstream old(path);
   Index kept = 0;
   // A last line with no end is one that a kill has cut short.
   for (std::string line; std::getline(old, line) && !old.eof(); kept += std::ssize(line) + 1) {
     std::pair<Index, Index> position;
     char comma = 0;
-    const bool is_row = static_cast<bool>(std::istringstream(line) >> position.first >> comma >> position.second);
+    const bool is_row =
+        static_cast<bool>(std::istringstream(line) >> position.first >> comma >> position.second);
     if (kept > 0 && (!is_row || position >= std::pair(stage, step))) break;
   }
   file_.truncate(kept);
   if (kept > 0) return;
-  file_.write(fmt::format("stage,step,seconds,optimizer,loss,{},error_l2,error_l2_modulus\n", fmt::join(term_names, ",")));
+  file_.write(fmt::format("stage,step,seconds,optimizer,loss,{},error_l2,error_l2_modulus\n",
+                          fmt::join(term_names, ",")));
 }
 
 void History::append(const HistoryRow& row) const {
-  const std::string errors = row.errors ? fmt::format("{:.6e},{:.6e}", row.errors->l2, row.errors->l2_modulus) : ",";
-  file_.write(fmt::format("{},{},{:.3f},{},{},{},{}\n", row.stage, row.step, row.seconds, row.optimizer, row.loss,
-                          fmt::join(row.terms, ","), errors));
+  const std::string errors =
+      row.errors ? fmt::format("{:.6e},{:.6e}", row.errors->l2, row.errors->l2_modulus) : ",";
+  file_.write(fmt::format("{},{},{:.3f},{},{},{},{}\n", row.stage, row.step, row.seconds,
+                          row.optimizer, row.loss, fmt::join(row.terms, ","), errors));
 }
 
 }  // namespace tppinn::march

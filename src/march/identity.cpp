@@ -19,7 +19,8 @@ std::string checksum(const std::string& bytes) {
   return fmt::format("{:016x}", hash);
 }
 
-void compare(const Json& before, const Json& now, const std::string& name, std::vector<std::string>& changes) {
+void compare(const Json& before, const Json& now, const std::string& name,
+             std::vector<std::string>& changes) {
   if (before == now) return;
   if (before.is_object() && now.is_object()) {
     std::set<std::string> keys;
@@ -27,7 +28,8 @@ void compare(const Json& before, const Json& now, const std::string& name, std::
       for (const auto& item : table->items()) keys.insert(item.key());
     }
     for (const std::string& key : keys) {
-      compare(before.value(key, Json()), now.value(key, Json()), name.empty() ? key : fmt::format("{}.{}", name, key), changes);
+      compare(before.value(key, Json()), now.value(key, Json()),
+              name.empty() ? key : fmt::format("{}.{}", name, key), changes);
     }
     return;
   }
@@ -52,7 +54,8 @@ std::string identity_of(const problem::Config& config) {
   const Json resolved = Json::parse(config.resolved_json);
   Json identity;
   Json& problem = identity["problem"];
-  for (const char* table : {"constants", "functions", "pde", "initial", "boundary"}) problem[table] = resolved.at(table);
+  for (const char* table : {"constants", "functions", "pde", "initial", "boundary"})
+    problem[table] = resolved.at(table);
   const problem::Domain& domain = config.problem.domain;
   for (const expr::Axis axis : domain.space_axes()) {
     problem["domain"][expr::axis_names[axis]] = {domain.box[axis].lower, domain.box[axis].upper};
@@ -63,28 +66,34 @@ std::string identity_of(const problem::Config& config) {
 
   // The reference is only a yardstick, unless boundary values come from it.
   const auto& axes = problem["boundary"];
-  if (std::any_of(axes.begin(), axes.end(), [](const Json& axis) { return axis.contains("from_reference"); })) {
+  if (std::any_of(axes.begin(), axes.end(),
+                  [](const Json& axis) { return axis.contains("from_reference"); })) {
     problem["reference"] = resolved.at("reference");
     if (const auto& path = config.problem.reference.path; !path.empty()) {
       problem["reference"].erase("path");
-      problem["reference"]["path (a checksum of the file's contents)"] = checksum(io::read_file(path));
+      problem["reference"]["path (a checksum of the file's contents)"] =
+          checksum(io::read_file(path));
     }
   }
 
-  for (const char* key : {"tolerance", "metric", "seed", "tf32"}) identity["training"][key] = resolved.at("training").at(key);
+  for (const char* key : {"tolerance", "metric", "seed", "tf32"})
+    identity["training"][key] = resolved.at("training").at(key);
   identity["stages"] = resolved.at("training").at("stages");
   identity["edges"] = config.training.edges;
-  for (const problem::StagePlan& plan : config.training.listed) identity["plans"].push_back(Json::parse(plan.fingerprint));
+  for (const problem::StagePlan& plan : config.training.listed)
+    identity["plans"].push_back(Json::parse(plan.fingerprint));
   identity["plans"].push_back(Json::parse(config.training.others.fingerprint));
   return identity.dump();
 }
 
-std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now, Index begun, double time) {
+std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now,
+                                           Index begun, double time) {
   const Json old = Json::parse(before);
   const Json current = Json::parse(now);
   std::vector<std::string> changes;
   compare(old.at("problem"), current.at("problem"), "", changes);
-  if (current.at("end") < old.at("end")) compare(old.at("end"), current.at("end"), "domain.t (end)", changes);
+  if (current.at("end") < old.at("end"))
+    compare(old.at("end"), current.at("end"), "domain.t (end)", changes);
   const auto old_breaks = [&](const Json& identity) {
     auto breaks = identity.at("breaks").get<std::vector<double>>();
     std::erase_if(breaks, [&](double at) { return at >= old.at("end").get<double>(); });
@@ -99,10 +108,12 @@ std::vector<std::string> forbidden_changes(const std::string& before, const std:
   if (!is_stretched && edges_until(old, time) != edges_until(current, time)) {
     compare(old.at("stages"), current.at("stages"), "training.stages", changes);
   }
-  const auto distinct = static_cast<Index>(std::max(old.at("plans").size(), current.at("plans").size()));
+  const auto distinct =
+      static_cast<Index>(std::max(old.at("plans").size(), current.at("plans").size()));
   for (Index stage = 1; stage <= std::min(begun, distinct) && changes.empty(); ++stage) {
     compare(plan_of(old, stage), plan_of(current, stage), "", changes);
-    for (std::string& change : changes) change += fmt::format(" in stage {}, which has begun", stage);
+    for (std::string& change : changes)
+      change += fmt::format(" in stage {}, which has begun", stage);
   }
   return changes;
 }

@@ -11,16 +11,21 @@ namespace {
 /// What both kinds of run do around their work.
 class Run {
  public:
-  Run(const Setting& setting, const Job& job) : setting_(setting), job_(job), store_(job.paths, setting.config) {
+  Run(const Setting& setting, const Job& job)
+      : setting_(setting), job_(job), store_(job.paths, setting.config) {
     summary.devices = setting.ranks().gather(setting.device().name());
     setting.ranks().on_root([&] { lock_.emplace(job.paths, job.fresh); });
     setting.ranks().together([&] { checkpoint = store_.load(notes_); });
     if (!lock_) return;
-    notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", setting.config.title, setting.ranks().size(), setting.device().name()));
+    notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", setting.config.title,
+                                              setting.ranks().size(), setting.device().name()));
     if (const int idle = setting.placement.idle_cores; idle > 0) {
-      notes_.push_back(fmt::format("{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none", idle));
+      notes_.push_back(fmt::format(
+          "{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none",
+          idle));
     }
-    if (!lock_->moved_to().empty()) notes_.push_back("the old run is now in " + lock_->moved_to().string());
+    if (!lock_->moved_to().empty())
+      notes_.push_back("the old run is now in " + lock_->moved_to().string());
   }
 
   [[nodiscard]] const Store& store() const { return store_; }
@@ -38,7 +43,8 @@ class Run {
       summary.status = Status::Done;
     } catch (const Interrupted&) {
       summary.status = Status::Interrupted;
-      summary.message = fmt::format("stopped by {}; the same command resumes", std::ranges::max(setting_.ranks().gather(job_.stop_request())));
+      summary.message = fmt::format("stopped by {}; the same command resumes",
+                                    std::ranges::max(setting_.ranks().gather(job_.stop_request())));
     } catch (const SharedFault& fault) {
       summary.status = Status::Failed;
       summary.message = fault.what();
@@ -88,9 +94,10 @@ void judge_accuracy(const problem::TrainingPlan& training, Summary& summary) {
   }
   if (error <= *training.tolerance) return;
   summary.status = Status::Inaccurate;
-  summary.message = fmt::format("the {} error, {:.2e}, is above the tolerance, {:.2e}; try a smaller tolerance, which "
-                                "tightens every stage, or more stages, a wider network or more steps where you have set them",
-                                summary.errors ? "measured" : "estimated", error, *training.tolerance);
+  summary.message = fmt::format(
+      "the {} error, {:.2e}, is above the tolerance, {:.2e}; try a smaller tolerance, which "
+      "tightens every stage, or more stages, a wider network or more steps where you have set them",
+      summary.errors ? "measured" : "estimated", error, *training.tolerance);
 }
 
 }  // namespace
@@ -103,15 +110,18 @@ Summary train(Setting& setting, const Job& job) {
   run.attempt([&] {
     yardstick.complete(setting, job);
     if (setting.ranks().is_root()) {
-      job.audience->note(fmt::format("reference: {}{}{}", yardstick.kind(), yardstick.remark().empty() ? "" : "; ", yardstick.remark()));
+      job.audience->note(fmt::format("reference: {}{}{}", yardstick.kind(),
+                                     yardstick.remark().empty() ? "" : "; ", yardstick.remark()));
       if (const auto& progress = run.checkpoint.progress) {
-        job.audience->note(fmt::format("resuming at t = {:g}, step {} of stage {}", progress->attempt.time.lower,
-                                       progress->stage_steps, progress->attempt.stage));
+        job.audience->note(fmt::format("resuming at t = {:g}, step {} of stage {}",
+                                       progress->attempt.time.lower, progress->stage_steps,
+                                       progress->attempt.stage));
       }
     }
     marcher.emplace(setting, yardstick, run.store(), job, run.checkpoint).run();
   });
-  const Progress reached = marcher ? marcher->progress() : run.checkpoint.progress.value_or(Progress());
+  const Progress reached =
+      marcher ? marcher->progress() : run.checkpoint.progress.value_or(Progress());
   run.summary.stage = reached.attempt.stage;
   run.summary.step = reached.stage_steps;
   return run.close([&] {
@@ -129,7 +139,8 @@ Summary solve_reference(Setting& setting, const Job& job) {
     try {
       work();
     } catch (const reference::NotApplicable& why) {
-      throw InputError(fmt::format("{}: the spectral solver does not apply: {}", problem.reference.origin, why.what()));
+      throw InputError(fmt::format("{}: the spectral solver does not apply: {}",
+                                   problem.reference.origin, why.what()));
     }
   };
   or_bad_input([&] { reference::check_spectral(problem); });
@@ -138,13 +149,15 @@ Summary solve_reference(Setting& setting, const Job& job) {
 
   Run run(setting, job);
   if (run.checkpoint.progress) {
-    throw InputError(fmt::format("{} holds a training run; use --output to choose another folder", job.paths.root.string()));
+    throw InputError(fmt::format("{} holds a training run; use --output to choose another folder",
+                                 job.paths.root.string()));
   }
   SolutionWriter writer(setting, yardstick.grid());
   run.attempt([&] {
     or_bad_input([&] {
       const auto requests = writer.requests({0, yardstick.grid().shape()[0]});
-      const auto solution = solve_and_keep(setting, requests, job, reference::SpectralOptions().max_work);
+      const auto solution =
+          solve_and_keep(setting, requests, job, reference::SpectralOptions().max_work);
       if (setting.ranks().is_root()) writer.append(requests, solution.answers);
       run.summary.estimate = run.summary.reference_error = solution.error;
       run.summary.reference_remark = solution.description();
@@ -154,12 +167,14 @@ Summary solve_reference(Setting& setting, const Job& job) {
     Summary& summary = run.summary;
     summary.reference_kind = "spectral";
     if (summary.status != Status::Done) return;
-    if (yardstick.values().defined()) summary.errors = relative_errors(problem, writer.values(), yardstick.values());
+    if (yardstick.values().defined())
+      summary.errors = relative_errors(problem, writer.values(), yardstick.values());
     summary.invariants = writer.drifts();
     writer.write(job.paths.solution(), yardstick.values());
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;
     summary.status = Status::Inaccurate;
-    summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}", problem.reference.tolerance);
+    summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}",
+                                  problem.reference.tolerance);
   });
 }
 

@@ -18,7 +18,8 @@ Tensor joined(const Tensor& parts, Index first, bool is_complex) {
 
 }  // namespace
 
-SolutionWriter::SolutionWriter(const Setting& setting, problem::Grid grid) : setting_(&setting), grid_(std::move(grid)) {
+SolutionWriter::SolutionWriter(const Setting& setting, problem::Grid grid)
+    : setting_(&setting), grid_(std::move(grid)) {
   for (const problem::Observable& observable : setting.problem().observables) {
     densities_.insert(densities_.end(), {observable.density.re, observable.density.im});
   }
@@ -30,7 +31,8 @@ SolutionWriter::SolutionWriter(const Setting& setting, problem::Grid grid) : set
 std::vector<reference::Request> SolutionWriter::requests(comm::Range times) const {
   const auto first = grid_.axes[expr::T].begin() + times.first;
   const expr::Column chosen(first, first + times.count);
-  std::vector<reference::Request> all{{{{grid_.axes[expr::X], grid_.axes[expr::Y], chosen}}, setting_->problem().values()}};
+  std::vector<reference::Request> all{
+      {{{grid_.axes[expr::X], grid_.axes[expr::Y], chosen}}, setting_->problem().values()}};
   if (densities_.empty()) return all;
   auto symbols = fields_in(densities_);
   if (symbols.empty()) symbols = setting_->problem().values();
@@ -38,7 +40,8 @@ std::vector<reference::Request> SolutionWriter::requests(comm::Range times) cons
   return all;
 }
 
-void SolutionWriter::append(const std::vector<reference::Request>& requests, const std::vector<Tensor>& answers) {
+void SolutionWriter::append(const std::vector<reference::Request>& requests,
+                            const std::vector<Tensor>& answers) {
   const Index count = answers.front().size(1);
   values_.narrow(1, filled_, count).copy_(answers.front());
   if (!densities_.empty()) {
@@ -49,7 +52,8 @@ void SolutionWriter::append(const std::vector<reference::Request>& requests, con
     auto columns = request.grid.points();
     std::ranges::move(compute::to_rows(answers.back().flatten(1)), std::back_inserter(columns));
 
-    const Tensor densities = compute::to_tensor(expr::Tape(inputs, densities_).evaluate(columns)).view({std::ssize(densities_), count, -1});
+    const Tensor densities = compute::to_tensor(expr::Tape(inputs, densities_).evaluate(columns))
+                                 .view({std::ssize(densities_), count, -1});
     const Tensor weights = quadrature_weights(setting_->domain(), request.grid).flatten();
     integrals_.narrow(1, filled_, count).copy_(densities.mul(weights).sum(2));
     magnitudes_.narrow(1, filled_, count).copy_(densities.abs().mul(weights).sum(2));
@@ -63,10 +67,11 @@ std::vector<Drift> SolutionWriter::drifts() const {
   for (Index n = 0; n < std::ssize(observables) && filled_ > 0; ++n) {
     if (!observables[n].is_invariant) continue;
     const Tensor series = joined(integrals_.slice(1, 0, filled_), 2 * n, true);
-    const double size = joined(magnitudes_.slice(1, 0, filled_), 2 * n, true).abs().max().item<double>();
+    const double size =
+        joined(magnitudes_.slice(1, 0, filled_), 2 * n, true).abs().max().item<double>();
     const double change = series.sub(series[0]).abs().max().item<double>();
-    all.push_back({observables[n].name, integrals_[2 * n][0].item<double>(), integrals_[2 * n][filled_ - 1].item<double>(),
-                   size > 0 ? change / size : 0});
+    all.push_back({observables[n].name, integrals_[2 * n][0].item<double>(),
+                   integrals_[2 * n][filled_ - 1].item<double>(), size > 0 ? change / size : 0});
   }
   return all;
 }
@@ -75,17 +80,22 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference) const 
   if (filled_ == 0) return;
   const problem::Problem& problem = setting_->problem();
   const bool is_2d = problem.domain.space_axes().size() == 2;
-  const auto axes = is_2d ? std::vector<std::string>{"t", "y", "x"} : std::vector<std::string>{"t", "x"};
+  const auto axes =
+      is_2d ? std::vector<std::string>{"t", "y", "x"} : std::vector<std::string>{"t", "x"};
   io::Archive archive;
-  const auto add = [&](const std::string& name, const Tensor& array, const std::vector<std::string>& along) {
+  const auto add = [&](const std::string& name, const Tensor& array,
+                       const std::vector<std::string>& along) {
     archive.arrays[name] = array.slice(0, 0, filled_);
     archive.axes[name] = along;
   };
 
-  for (const expr::Axis axis : problem.domain.space_axes()) archive.arrays[expr::axis_names[axis]] = compute::to_tensor(grid_.axes[axis]);
+  for (const expr::Axis axis : problem.domain.space_axes())
+    archive.arrays[expr::axis_names[axis]] = compute::to_tensor(grid_.axes[axis]);
   archive.arrays["t"] = compute::to_tensor(grid_.axes[expr::T]).slice(0, 0, filled_);
   for (const problem::Field& field : problem.fields) {
-    const auto of = [&](const Tensor& all) { return joined(is_2d ? all : all.squeeze(2), field.component, field.is_complex); };
+    const auto of = [&](const Tensor& all) {
+      return joined(is_2d ? all : all.squeeze(2), field.component, field.is_complex);
+    };
     add(field.name, of(values()), axes);
     if (reference.defined()) add("reference/" + field.name, of(reference), axes);
   }
@@ -97,7 +107,8 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference) const 
   io::write_archive(path, archive);
 }
 
-void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPaths& paths, Summary& summary) {
+void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPaths& paths,
+              Summary& summary) {
   const problem::Grid& grid = yardstick.grid();
   SolutionWriter writer(setting, grid);
   const auto errors_over = [&](comm::Range times) -> std::optional<Errors> {
@@ -113,10 +124,12 @@ void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPa
     const Interval& time = stage.record.attempt.time;
     const comm::Range times = times_within(grid.axes[expr::T], time, number == finished);
     for (Index done = 0; done < times.count; done += batch) {
-      const auto requests = writer.requests({times.first + done, std::min(batch, times.count - done)});
+      const auto requests =
+          writer.requests({times.first + done, std::min(batch, times.count - done)});
       std::vector<Tensor> answers;
       answers.reserve(requests.size());
-      for (const reference::Request& request : requests) answers.push_back(sample_model(setting, stage.model, request));
+      for (const reference::Request& request : requests)
+        answers.push_back(sample_model(setting, stage.model, request));
       writer.append(requests, answers);
     }
     summary.stages.emplace_back(stage.record, errors_over(times));

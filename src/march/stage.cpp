@@ -25,9 +25,10 @@ constexpr Index most_default_points = 50000;
 StageDesign::StageDesign(const Setting& setting, const Attempt& attempt) {
   const problem::StagePlan& plan = setting.config.training.stage(attempt.stage);
   const problem::Problem& problem = setting.problem();
-  architecture = {.chart = {.box = problem.domain.box, .amplitudes = std::vector(problem.components(), 1.0)},
-                  .hidden = attempt.hidden,
-                  .activation = plan.activation};
+  architecture = {
+      .chart = {.box = problem.domain.box, .amplitudes = std::vector(problem.components(), 1.0)},
+      .hidden = attempt.hidden,
+      .activation = plan.activation};
   architecture.chart.box[expr::T] = attempt.time;
   if (plan.exact_periodicity) architecture.chart.periodic = problem.domain.periodic;
   optimizers = plan.optimizers.empty() ? std::vector<problem::OptimizerPlan>(1) : plan.optimizers;
@@ -42,21 +43,23 @@ StageDesign::StageDesign(const Setting& setting, const Attempt& attempt) {
   boundary_points = plan.points.boundary.value_or(is_2d ? fitting(per_component / 4, 256) : 64);
 }
 
-Stage::Stage(const Setting& setting, const Attempt& attempt, const std::optional<network::Model>& previous,
-             loss::Observer observer)
+Stage::Stage(const Setting& setting, const Attempt& attempt,
+             const std::optional<network::Model>& previous, loss::Observer observer)
     : setting_(&setting),
       plan_(&setting.config.training.stage(attempt.stage)),
       attempt_(attempt),
       observer_(std::move(observer)),
       design_(setting, attempt),
       handoff_(hand_off(setting, previous,
-                        {attempt.time.lower, design_.initial_points, plan_->adaptive_sampling, key(ForHandoff)})) {
+                        {attempt.time.lower, design_.initial_points, plan_->adaptive_sampling,
+                         key(ForHandoff)})) {
   network::Architecture& architecture = design_.architecture;
   if (!plan_->xavier) architecture.chart.amplitudes = handoff_.amplitudes;
   if (plan_->adaptive_slopes) slopes_.emplace(architecture);
   if (plan_->weight_penalty > 0) {
     is_weight_ = at::zeros({architecture.parameter_count()}, setting.device().options());
-    for (const network::Layer& layer : architecture.layers()) layer.of(is_weight_).slice(1, 0, -1).fill_(1);
+    for (const network::Layer& layer : architecture.layers())
+      layer.of(is_weight_).slice(1, 0, -1).fill_(1);
   }
 
   BlockPlan blocks{.time = attempt.time,
@@ -69,17 +72,20 @@ Stage::Stage(const Setting& setting, const Attempt& attempt, const std::optional
   blocks_ = make_blocks(setting, handoff_, handoff_.points, blocks, graph_);
   use_fixed_points();
 
-  blocks.interior_points = std::clamp(blocks.interior_points, fewest_check_points, most_check_points);
+  blocks.interior_points =
+      std::clamp(blocks.interior_points, fewest_check_points, most_check_points);
   blocks.key = key(ForChecks);
   blocks.follows_residual = true;
   blocks.weights.reset();
   check_ = loss::Loss::create(setting.placement, architecture,
-                              make_blocks(setting, handoff_, handoff_.check_points, blocks, graph_), at::kDouble, observer_);
+                              make_blocks(setting, handoff_, handoff_.check_points, blocks, graph_),
+                              at::kDouble, observer_);
 }
 
 std::uint64_t Stage::key(int use) const {
   std::uint64_t key = setting_->config.training.seed;
-  for (const Index part : {attempt_.stage, Index{attempt_.retries}, Index{use}}) key = compute::derive_key(key, part);
+  for (const Index part : {attempt_.stage, Index{attempt_.retries}, Index{use}})
+    key = compute::derive_key(key, part);
   return key;
 }
 
@@ -87,9 +93,10 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
   const network::Architecture& architecture = design_.architecture;
   const problem::Scales& scales = setting_->scales;
   Tensor parameters = plan_->xavier
-      ? network::xavier_parameters(architecture, key(ForWeights))
-      : network::fitted_parameters(architecture, {scales.length(expr::X), scales.length(expr::Y), 0},
-                                   handoff_.points.narrow(0, 0, expr::axis_count), key(ForWeights));
+                          ? network::xavier_parameters(architecture, key(ForWeights))
+                          : network::fitted_parameters(
+                                architecture, {scales.length(expr::X), scales.length(expr::Y), 0},
+                                handoff_.points.narrow(0, 0, expr::axis_count), key(ForWeights));
   if (donor && plan_->warm_start && network::can_inherit(architecture, donor->architecture)) {
     network::inherit(architecture, parameters, *donor);
   }
@@ -98,7 +105,9 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
   return slopes_ ? slopes_->extend(parameters) : parameters;
 }
 
-network::Model Stage::model(const Tensor& trained) const { return {design_.architecture, fold(trained)}; }
+network::Model Stage::model(const Tensor& trained) const {
+  return {design_.architecture, fold(trained)};
+}
 
 void Stage::use_fixed_points() {
   loss_.reset();
@@ -106,7 +115,9 @@ void Stage::use_fixed_points() {
                              plan_->single_precision ? at::kFloat : at::kDouble, observer_);
 }
 
-void Stage::resample(const Tensor& trained, Index step) { loss_->resample(fold(trained), step + 1); }
+void Stage::resample(const Tensor& trained, Index step) {
+  loss_->resample(fold(trained), step + 1);
+}
 
 double Stage::local_error(const Tensor& trained) {
   const Tensor parameters = fold(trained);
@@ -114,14 +125,18 @@ double Stage::local_error(const Tensor& trained) {
   return std::sqrt(check_->value(parameters).total());
 }
 
-Tensor Stage::fold(const Tensor& trained) const { return slopes_ ? slopes_->fold(trained) : trained; }
+Tensor Stage::fold(const Tensor& trained) const {
+  return slopes_ ? slopes_->fold(trained) : trained;
+}
 
 Tensor Stage::pull_back(const Tensor& trained, const Tensor& by_parameters) const {
-  return slopes_ ? slopes_->pull_back(trained, by_parameters.unsqueeze(1)).squeeze(1) : by_parameters;
+  return slopes_ ? slopes_->pull_back(trained, by_parameters.unsqueeze(1)).squeeze(1)
+                 : by_parameters;
 }
 
 optimize::Evaluation Stage::with_penalties(const Tensor& trained, const loss::Sums& sums) const {
-  optimize::Evaluation result{.terms = {sums.terms[0], sums.terms[1], sums.terms[2], 0, 0}, .gram = sums.gram};
+  optimize::Evaluation result{.terms = {sums.terms[0], sums.terms[1], sums.terms[2], 0, 0},
+                              .gram = sums.gram};
   const bool has_gradient = sums.projection.numel() > 0;
   if (has_gradient) result.gradient = pull_back(trained, sums.projection.mul_(2));
   if (sums.gram.defined() && slopes_) {
@@ -134,7 +149,8 @@ optimize::Evaluation Stage::with_penalties(const Tensor& trained, const loss::Su
     const Tensor weights = trained.narrow(0, 0, count).mul(is_weight_);
     result.terms[3] = setting_->ranks().agree(alpha / 2 * weights.dot(weights).item<double>());
     if (has_gradient) result.gradient.narrow(0, 0, count).add_(weights, alpha);
-    if (result.gram.defined()) result.gram.diagonal().narrow(0, 0, count).add_(is_weight_, alpha / 2);
+    if (result.gram.defined())
+      result.gram.diagonal().narrow(0, 0, count).add_(is_weight_, alpha / 2);
   }
   if (const double beta = plan_->slope_recovery; beta > 0 && slopes_) {
     const auto [term, slope] = slopes_->recovery(trained);
@@ -158,7 +174,8 @@ optimize::Evaluation Stage::normal_equations(const Tensor& trained) {
 }
 
 Tensor Stage::bend(const Tensor& trained, const Tensor& direction) {
-  return pull_back(trained, loss_->bend(fold(trained), fold(trained.add(direction)), fold(trained.sub(direction))));
+  return pull_back(trained, loss_->bend(fold(trained), fold(trained.add(direction)),
+                                        fold(trained.sub(direction))));
 }
 
 }  // namespace tppinn::march

@@ -10,7 +10,8 @@ using Json = nlohmann::ordered_json;
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 Json errors_of(const std::optional<Errors>& errors) {
-  return {{"l2", errors ? Json(errors->l2) : Json()}, {"l2_modulus", errors ? Json(errors->l2_modulus) : Json()}};
+  return {{"l2", errors ? Json(errors->l2) : Json()},
+          {"l2_modulus", errors ? Json(errors->l2_modulus) : Json()}};
 }
 
 void write_json(const io::Path& path, const Json& json) {
@@ -29,7 +30,10 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
             {"step", summary.step},
             {"tolerance", or_null(setting.config.training.tolerance)},
             {"error", errors_of(summary.errors)},
-            {"reference", {{"kind", summary.reference_kind}, {"error", or_null(summary.reference_error)}, {"remark", summary.reference_remark}}},
+            {"reference",
+             {{"kind", summary.reference_kind},
+              {"error", or_null(summary.reference_error)},
+              {"remark", summary.reference_remark}}},
             {"invariants", Json::object()},
             {"stages", Json::array()},
             {"version", version()},
@@ -39,7 +43,8 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
             {"reduction", setting.ranks().uses_nccl() ? "nccl" : "mpi"}};
   json["error"]["estimate"] = or_null(summary.estimate);
   for (const Drift& invariant : summary.invariants) {
-    json["invariants"][invariant.name] = {{"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
+    json["invariants"][invariant.name] = {
+        {"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
   }
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back({{"edges", {record.attempt.time.lower, record.attempt.time.upper}},

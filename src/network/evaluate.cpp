@@ -15,7 +15,8 @@ Tensor evaluate(const compute::Device& device, const Model& model,
   const Index capacity = device.tile_points(shape.bytes_per_point(model.architecture, 8));
 
   const Index count = points.size(1);
-  const Tensor stored = at::cat({points, at::ones({1, count}, points.options())}).to(device.options());
+  const Tensor stored =
+      at::cat({points, at::ones({1, count}, points.options())}).to(device.options());
   const Tensor weights = model.parameters.to(device.options());
   const Tensor values =
       device.scratch(formula.count, compute::round_up(count, compute::granule), at::kDouble);

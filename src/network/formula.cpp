@@ -80,7 +80,8 @@ Formula::Formula(const compute::Device& device, const Chart& chart,
   std::vector<Symbol> channels;
   for (int output = 0; output < std::ssize(chart.amplitudes); ++output) {
     for (int site = 0; site < layout.sites(); ++site) {
-      for (const auto& order : layout.orders()) channels.push_back(Symbol::field(output, order, site));
+      for (const auto& order : layout.orders())
+        channels.push_back(Symbol::field(output, order, site));
     }
   }
   symbols.insert(symbols.end(), channels.begin(), channels.end());

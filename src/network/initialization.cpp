@@ -31,18 +31,21 @@ Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key) {
   return compute::to_tensor(xavier_values(architecture, key));
 }
 
-Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths, const Tensor& points,
-                         std::uint64_t key) {
+Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
+                         const Tensor& points, std::uint64_t key) {
   const Chart& chart = architecture.chart;
   const Layer first = architecture.layers().front();
   const auto candidates = compute::to_rows(points);
   std::vector<expr::Column> centres(expr::axis_count);
   for (Index neuron = 0; neuron < first.outputs; ++neuron) {
-    const auto random = [&](int use) { return compute::uniform(compute::derive_key(key, use), neuron); };
+    const auto random = [&](int use) {
+      return compute::uniform(compute::derive_key(key, use), neuron);
+    };
     const auto pick = static_cast<std::size_t>(random(0) * static_cast<double>(points.size(1)));
     centres[expr::X].push_back(candidates[expr::X][pick]);
     centres[expr::Y].push_back(candidates[expr::Y][pick]);
-    centres[expr::T].push_back(chart.box[expr::T].lower + (random(1) * chart.box[expr::T].length()));
+    centres[expr::T].push_back(chart.box[expr::T].lower +
+                               (random(1) * chart.box[expr::T].length()));
   }
   expr::Graph graph;
   const auto inputs_at_centres = problem::evaluate_at(chart.inputs(graph), centres);
@@ -53,8 +56,10 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
     double* weights = &values[neuron * (first.inputs + 1)];
     for (Index input = 0; input < first.inputs; ++input) {
       const expr::Axis axis = axes[input];
-      const double unit = chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
-      const double deviation = axis == expr::T ? steepness : std::max(1.0, steepness * unit / lengths[axis]);
+      const double unit =
+          chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
+      const double deviation =
+          axis == expr::T ? steepness : std::max(1.0, steepness * unit / lengths[axis]);
       weights[input] = deviation * compute::normal(key, (neuron * (first.inputs + 1)) + input);
       weights[first.inputs] -= weights[input] * inputs_at_centres[input][neuron];
     }
@@ -65,7 +70,8 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
 }
 
 bool can_inherit(const Architecture& architecture, const Architecture& donor) {
-  return architecture.activation == donor.activation && architecture.chart.periodic == donor.chart.periodic &&
+  return architecture.activation == donor.activation &&
+         architecture.chart.periodic == donor.chart.periodic &&
          std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal());
 }
 
@@ -83,10 +89,12 @@ void inherit(const Architecture& architecture, const Tensor& parameters, const M
   const compute::Interval time = architecture.chart.box[expr::T];
   const compute::Interval scaled_over = donor.architecture.chart.box[expr::T];
   const Tensor first = layers.front().of(parameters).slice(0, 0, donor_layers.front().outputs);
-  first.select(1, -1).add_(first.select(1, -2), 2 * (time.middle() - scaled_over.middle()) / scaled_over.length());
+  first.select(1, -1).add_(first.select(1, -2),
+                           2 * (time.middle() - scaled_over.middle()) / scaled_over.length());
   first.select(1, -2).mul_(time.length() / scaled_over.length());
 
-  const Tensor rescale = compute::to_tensor(donor.architecture.chart.amplitudes).div(compute::to_tensor(architecture.chart.amplitudes));
+  const Tensor rescale = compute::to_tensor(donor.architecture.chart.amplitudes)
+                             .div(compute::to_tensor(architecture.chart.amplitudes));
   layers.back().of(parameters).mul_(rescale.unsqueeze(1));
 }
 

@@ -21,7 +21,8 @@ std::optional<int> channel_of(const std::vector<MultiIndex>& orders, MultiIndex 
 
 std::vector<JetTerm> terms_of(const std::vector<MultiIndex>& orders, JetRules::Sum sum, int k) {
   // The chain rule may go along any axis that k is differentiated along; take the first.
-  const auto axis = std::ranges::find_if(orders[k], [](int n) { return n > 0; }) - orders[k].begin();
+  const auto axis =
+      std::ranges::find_if(orders[k], [](int n) { return n > 0; }) - orders[k].begin();
   std::vector<JetTerm> terms;
   for (int j = 0; j < std::ssize(orders); ++j) {
     if (sum == JetRules::Adjoint) {
@@ -61,7 +62,8 @@ JetLayout::JetLayout(const compute::Device& device, const std::vector<MultiIndex
   std::vector<JetTerm> terms;
   std::vector<std::int32_t> starts{0};
   for (int k = 0; k < std::ssize(orders_); ++k) {
-    for (const auto sum : {JetRules::Product, JetRules::Square, JetRules::Chain, JetRules::Adjoint}) {
+    for (const auto sum :
+         {JetRules::Product, JetRules::Square, JetRules::Chain, JetRules::Adjoint}) {
       std::ranges::copy(terms_of(orders_, sum, k), std::back_inserter(terms));
       starts.push_back(static_cast<std::int32_t>(terms.size()));
     }

@@ -18,8 +18,8 @@ Tensor Slopes::slopes_of(const Tensor& trained, std::size_t layer) const {
 }
 
 Tensor Slopes::extend(const Tensor& parameters) const {
-  return at::cat(
-      {parameters, at::full({offsets_.back() - offsets_.front()}, 1 / scale, parameters.options())});
+  return at::cat({parameters,
+                  at::full({offsets_.back() - offsets_.front()}, 1 / scale, parameters.options())});
 }
 
 Tensor Slopes::fold(const Tensor& trained) const {

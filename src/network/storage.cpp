@@ -20,11 +20,14 @@ void store_model(const Model& model, io::Archive& archive) {
   std::vector<std::vector<double>> box;
   for (const compute::Interval& side : chart.box) box.push_back({side.lower, side.upper});
   archive.arrays["network/box"] = compute::to_tensor(box);
-  archive.arrays["network/periodic"] = compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end()));
+  archive.arrays["network/periodic"] =
+      compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end()));
   archive.arrays["network/amplitudes"] = compute::to_tensor(chart.amplitudes);
-  archive.texts["network/activation"] = problem::activation_names.at(static_cast<std::size_t>(architecture.activation));
+  archive.texts["network/activation"] =
+      problem::activation_names.at(static_cast<std::size_t>(architecture.activation));
   const auto layers = architecture.layers();
-  for (std::size_t n = 0; n < layers.size(); ++n) archive.arrays[layer_name(n)] = layers[n].of(model.parameters);
+  for (std::size_t n = 0; n < layers.size(); ++n)
+    archive.arrays[layer_name(n)] = layers[n].of(model.parameters);
 }
 
 Model load_model(const io::Archive& archive) {

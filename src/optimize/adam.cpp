@@ -17,8 +17,8 @@ class Adam : public Optimizer {
   Step step(Objective& objective, Tensor& parameters, State& state) override {
     const Evaluation here = objective.gradient(parameters);
     const auto moment = [&](const char* name) {
-      return state[name] =
-                 state.contains(name) ? state[name].to(parameters.device()) : at::zeros_like(parameters);
+      return state[name] = state.contains(name) ? state[name].to(parameters.device())
+                                                : at::zeros_like(parameters);
     };
     const Tensor mean = moment("mean").lerp_(here.gradient, 1 - mean_memory);
     const Tensor square = moment("square").mul_(square_memory);

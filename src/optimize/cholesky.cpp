@@ -41,7 +41,8 @@ void Cholesky::factor(const Tensor& gram, double damping) {
   const auto on_my_rows = [&](Index from, const auto& work) {
     device_.on_each_worker([&](int worker) {
       for (Index row = from; row < blocks; ++row) {
-        if (owner(row) == ranks_.rank() && row / ranks_.size() % device_.workers() == worker) work(row);
+        if (owner(row) == ranks_.rank() && row / ranks_.size() % device_.workers() == worker)
+          work(row);
       }
     });
   };

@@ -46,7 +46,9 @@ class History {
     };
     const Tensor s = s_.slice(0, 0, count);
     const Tensor y = y_.slice(0, 0, count);
-    const auto products = [&](const Tensor& rows) { return rows.mv(g).cpu().roll(-oldest).unsqueeze(1); };
+    const auto products = [&](const Tensor& rows) {
+      return rows.mv(g).cpu().roll(-oldest).unsqueeze(1);
+    };
     const auto combine = [&](const Tensor& rows, const Tensor& weights) {
       return rows.t().mv(weights.squeeze(1).roll(oldest).to(g.device()));
     };
@@ -77,9 +79,11 @@ class Lbfgs : public Optimizer {
     History history(state, parameters, history_);
 
     // When the history leads nowhere, steepest descent gets a turn before giving up.
-    const bool used_history = history.added() > 0 && descend(objective, history.apply(start.gradient).neg_(), 1);
+    const bool used_history =
+        history.added() > 0 && descend(objective, history.apply(start.gradient).neg_(), 1);
     if (!used_history) {
-      const double length = 1 / std::max(1.0, ranks_.agree(start.gradient.abs().sum().item<double>()));
+      const double length =
+          1 / std::max(1.0, ranks_.agree(start.gradient.abs().sum().item<double>()));
       if (!descend(objective, start.gradient.neg(), length)) return {start, false};
       history.clear();
     }
@@ -122,7 +126,8 @@ class Lbfgs : public Optimizer {
 
 }  // namespace
 
-std::unique_ptr<Optimizer> make_lbfgs(const problem::OptimizerPlan& plan, comm::Communicator ranks) {
+std::unique_ptr<Optimizer> make_lbfgs(const problem::OptimizerPlan& plan,
+                                      comm::Communicator ranks) {
   return std::make_unique<Lbfgs>(plan.history, std::move(ranks));
 }
 

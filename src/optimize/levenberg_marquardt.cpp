@@ -38,7 +38,8 @@ class LevenbergMarquardt : public Optimizer {
 
       if (objective.value(candidate).loss < here.loss) {
         parameters = candidate;
-        remember(state, "damping", std::max(trial == 0 ? damping * after_success : damping, least_damping));
+        remember(state, "damping",
+                 std::max(trial == 0 ? damping * after_success : damping, least_damping));
         return {here};
       }
     }

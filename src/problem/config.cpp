@@ -20,7 +20,8 @@ constexpr Index max_output_points = Index{1} << 27;
 std::string read_text(const std::filesystem::path& path, const std::string& context) {
   std::error_code no_size;
   if (const auto size = file_size(path, no_size); !no_size && size > max_config_bytes) {
-    throw InputError(fmt::format("{}{} is larger than a config may be, 4 MiB", context, path.string()));
+    throw InputError(
+        fmt::format("{}{} is larger than a config may be, 4 MiB", context, path.string()));
   }
   try {
     return io::read_file(path);
@@ -67,7 +68,8 @@ std::deque<toml::table> parse_chain(const std::string& text, const std::filesyst
 }
 
 /// A misspelt constant in a sweep would otherwise run the same problem over and over.
-void check_overridden_constants(const std::vector<std::string>& overrides, const std::deque<toml::table>& files) {
+void check_overridden_constants(const std::vector<std::string>& overrides,
+                                const std::deque<toml::table>& files) {
   std::vector<std::string> defined;
   for (const toml::table& file : files) {
     if (const toml::table* constants = file["constants"].as_table()) {
@@ -76,7 +78,8 @@ void check_overridden_constants(const std::vector<std::string>& overrides, const
   }
   for (const auto& [name, value] : overridden_constants(overrides)) {
     if (std::ranges::count(defined, name) > 0) continue;
-    throw InputError(fmt::format("--set: constants.{}: the config has no such constant{}", name, expr::suggestion(name, defined)));
+    throw InputError(fmt::format("--set: constants.{}: the config has no such constant{}", name,
+                                 expr::suggestion(name, defined)));
   }
 }
 

@@ -21,7 +21,8 @@ const Field& Problem::field_of(int component) const {
 
 std::vector<expr::Real> Problem::residuals() const {
   std::vector<expr::Real> all;
-  for (const Equation& equation : equations) all.insert(all.end(), equation.begin(), equation.end());
+  for (const Equation& equation : equations)
+    all.insert(all.end(), equation.begin(), equation.end());
   return all;
 }
 
@@ -49,17 +50,19 @@ int Problem::order(const Field& field, expr::Axis axis) const {
 }
 
 std::vector<expr::Real> Problem::on_initial_data(std::span<const expr::Real> expressions) const {
-  return substitute(expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
-    if (!symbol.is_field()) return std::nullopt;
-    const auto [nx, ny, nt] = symbol.order;
-    const auto given = initial.find(expr::Symbol::field(symbol.index, {0, 0, nt}));
-    return given == initial.end() ? graph->constant(0) : derivative(given->second, {nx, ny, 0});
-  });
+  return substitute(
+      expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
+        if (!symbol.is_field()) return std::nullopt;
+        const auto [nx, ny, nt] = symbol.order;
+        const auto given = initial.find(expr::Symbol::field(symbol.index, {0, 0, nt}));
+        return given == initial.end() ? graph->constant(0) : derivative(given->second, {nx, ny, 0});
+      });
 }
 
 std::string Problem::name_of(const expr::Symbol& symbol) const {
   std::string suffix;
-  for (const expr::Axis axis : expr::all_axes) suffix.append(symbol.order[axis], *expr::axis_names[axis]);
+  for (const expr::Axis axis : expr::all_axes)
+    suffix.append(symbol.order[axis], *expr::axis_names[axis]);
   return field_of(symbol.index).name + (suffix.empty() ? "" : "_") + suffix;
 }
 

@@ -16,7 +16,8 @@ using expr::Real;
 using expr::Symbol;
 
 /// A pole such as 1/x sits on a round number, which the middles of cells never are.
-void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts, const Domain& domain) {
+void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts,
+                             const Domain& domain) {
   auto box = domain.box;
   box[expr::T].upper = box[expr::T].lower;
   require_finite(entry, parts, box);
@@ -42,7 +43,8 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
       if (allow_missing && n > 0 && (!given || is_taken_back)) continue;
       if (is_taken_back) given->fail("is missing, which needs pde.allow_missing_conditions = true");
       const Entry entry = section.require(
-          name, fmt::format("the equations are of order {} in time, so they need its initial value", order));
+          name, fmt::format("the equations are of order {} in time, so they need its initial value",
+                            order));
       std::vector<Real> parts = read_known_field(entry, scope, field);
       for (int part = 0; part < field.width(); ++part) {
         parts[part] = substitute(parts[part], [&](const Symbol& symbol) {
@@ -96,10 +98,12 @@ int read_measured(const Entry& names, expr::Axis axis, expr::Scope& scope, Probl
   MeasuredBoundary measured{.axis = axis, .symbols = {}};
   int count = 0;
   for (const Entry& entry : names.list()) {
-    if (reference.kind == ReferenceSpec::Kind::None) entry.fail("needs a reference, and its kind is \"none\"");
+    if (reference.kind == ReferenceSpec::Kind::None)
+      entry.fail("needs a reference, and its kind is \"none\"");
     Equation mismatch;
     for (const Real part : scope.expression(entry.source()).parts()) {
-      if (part.op() != expr::Op::Variable || !part.symbol().is_field() || part.symbol().order[expr::T] > 0) {
+      if (part.op() != expr::Op::Variable || !part.symbol().is_field() ||
+          part.symbol().order[expr::T] > 0) {
         entry.must_be("a field or one of its derivatives in space");
       }
       const Symbol symbol = part.symbol();
@@ -111,7 +115,8 @@ int read_measured(const Entry& names, expr::Axis axis, expr::Scope& scope, Probl
       ++count;
     }
     if (mismatch.empty()) continue;
-    for (const bool is_upper : {false, true}) problem.boundary.push_back({axis, is_upper, mismatch});
+    for (const bool is_upper : {false, true})
+      problem.boundary.push_back({axis, is_upper, mismatch});
   }
   if (!measured.symbols.empty()) problem.measured.push_back(measured);
   return count;
@@ -137,7 +142,8 @@ void read_axis(Section& section, expr::Axis axis, expr::Scope& scope, bool allow
   // Each field of order n needs n/2 conditions at each end, and an odd one at either. Measured
   // values may go without the odd one, since the run is judged against their source.
   int at_each_end = 0;
-  for (const Field& field : problem.fields) at_each_end += field.width() * (problem.order(field, axis) / 2);
+  for (const Field& field : problem.fields)
+    at_each_end += field.width() * (problem.order(field, axis) / 2);
   const int order = system_order(problem, axis);
   at_each_end = std::min(at_each_end, order / 2);
   const int total = measured > 0 ? 2 * at_each_end : order;

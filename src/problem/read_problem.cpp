@@ -32,8 +32,10 @@ void read_names_and_domain(Tables& tables, expr::Scope& scope, Domain& domain) {
   for (const expr::Axis axis : expr::all_axes) {
     if (bounds[axis]) scope.define_coordinate(axis);
   }
-  for (const auto& [name, entry] : tables.constants.entries()) scope.define_constant(name, entry.source());
-  for (const auto& [head, entry] : tables.functions.entries()) scope.define_function(head, entry.source());
+  for (const auto& [name, entry] : tables.constants.entries())
+    scope.define_constant(name, entry.source());
+  for (const auto& [head, entry] : tables.functions.entries())
+    scope.define_function(head, entry.source());
   scope.check_constants();
 
   for (const expr::Axis axis : expr::all_axes) {
@@ -50,22 +52,20 @@ void read_names_and_domain(Tables& tables, expr::Scope& scope, Domain& domain) {
 
 void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
   const Entry table = pde.require("fields", R"(such as fields = { psi = "complex" })");
-  if (!table.node().is_table() || table.node().as_table()->empty()) {
-    table.must_be(R"(a table such as { psi = "complex" })");
-  }
-  for (const auto& [key, node] : *table.node().as_table()) {
-    const std::string name(key.str());
-    const Entry entry(node, table.name() + "." + name);
-    if (std::ranges::count(std::array{"y", "kind", "path", "tolerance", "reference", "observables",
-                                      "invariants"}, name) > 0) {
+  for (const auto& [name, entry] : pde.section("fields").entries()) {
+    if (std::ranges::count(
+            std::array{"y", "kind", "path", "tolerance", "reference", "observables", "invariants"},
+            name) > 0) {
       entry.fail("configs or solution files already use that name");
     }
     const Field field{name, entry.choice(std::array{"real", "complex"}) == 1, problem.components()};
     scope.define_field({name, entry.origin()}, field.component, field.is_complex);
     problem.fields.push_back(field);
   }
+  if (problem.fields.empty()) table.fail(R"(names no field; write such as { psi = "complex" })");
   if (problem.components() > max_components) {
-    table.fail(fmt::format("at most {} real components, of which a complex field has two", max_components));
+    table.fail(fmt::format("at most {} real components, of which a complex field has two",
+                           max_components));
   }
 }
 
@@ -76,15 +76,17 @@ void read_equations(const Entry& equations, expr::Scope& scope, Problem& problem
   }
   const auto residuals = problem.residuals();
   if (std::ssize(residuals) != problem.components()) {
-    equations.fail(fmt::format("{} real equation(s) for {} real unknown(s); a complex one counts as two",
-                               residuals.size(), problem.components()));
+    equations.fail(
+        fmt::format("{} real equation(s) for {} real unknown(s); a complex one counts as two",
+                    residuals.size(), problem.components()));
   }
   const auto used = fields_in(residuals);
   for (const Field& field : problem.fields) {
     if (std::ranges::none_of(used, [&](auto& s) { return &problem.field_of(s.index) == &field; })) {
       equations.fail(fmt::format("no equation involves '{}'", field.name));
     }
-    problem.time_orders.insert(problem.time_orders.end(), field.width(), problem.order(field, expr::T));
+    problem.time_orders.insert(problem.time_orders.end(), field.width(),
+                               problem.order(field, expr::T));
   }
   if (problem.state().empty()) equations.fail("no equation has a time derivative");
 }
@@ -93,7 +95,8 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
   using Kind = ReferenceSpec::Kind;
   ReferenceSpec& spec = problem.reference;
   const Entry kind = section.get("kind", "auto");
-  spec.kind = static_cast<Kind>(kind.choice(std::array{"auto", "spectral", "exact", "file", "none"}));
+  spec.kind =
+      static_cast<Kind>(kind.choice(std::array{"auto", "spectral", "exact", "file", "none"}));
   spec.origin = section.origin();
 
   if (spec.kind == Kind::Auto || spec.kind == Kind::Spectral) {
@@ -140,9 +143,11 @@ Equation read_equation(const Entry& entry, expr::Scope& scope) {
   return parts;
 }
 
-std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field) {
+std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
+                                         const Field& field) {
   const expr::Value value = scope.expression(entry.source());
-  if (!fields_in(value.parts()).empty()) entry.fail("may depend on the coordinates, but not on fields");
+  if (!fields_in(value.parts()).empty())
+    entry.fail("may depend on the coordinates, but not on fields");
   if (field.is_complex) return {value.re, value.im};
   if (!value.im.is(0)) entry.fail(fmt::format("is complex, and '{}' is a real field", field.name));
   return {value.re};
@@ -152,7 +157,8 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
                     const std::array<Interval, expr::axis_count>& box) {
   std::vector<expr::Real> known(expressions.begin(), expressions.end());
   for (const expr::Real node : subexpressions(expressions)) {
-    if (node.depends_on_fields() && arity(node.op()) > 0) known.insert(known.end(), {node.left(), node.right()});
+    if (node.depends_on_fields() && arity(node.op()) > 0)
+      known.insert(known.end(), {node.left(), node.right()});
   }
   std::erase_if(known, [](expr::Real node) { return node.depends_on_fields(); });
 
@@ -163,7 +169,8 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
     std::vector<std::string> place;
     for (const expr::Axis axis : expr::all_axes) {
       if (axis == expr::Y && box[axis].length() == 0 && box[axis].lower == 0) continue;
-      place.push_back(fmt::format("{} = {:.6g}", expr::axis_names[axis], points[axis][bad - values.begin()]));
+      place.push_back(
+          fmt::format("{} = {:.6g}", expr::axis_names[axis], points[axis][bad - values.begin()]));
     }
     entry.fail(fmt::format("not finite at {}{}", fmt::join(place, ", "),
                            std::isnan(*bad) ? "; if that is the root or logarithm of a negative "

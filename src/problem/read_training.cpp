@@ -18,7 +18,8 @@ enum class Recipe : std::uint8_t { Ours, PuChen, Cui };
 constexpr std::array recipe_names{"default", "pu-chen", "cui"};
 
 /// A choice between two words, as whether it is the second.
-bool is_second(Section& section, const char* key, const char* first, const char* second, bool fallback) {
+bool is_second(Section& section, const char* key, const char* first, const char* second,
+               bool fallback) {
   return section.get(key, fallback ? second : first).choice(std::array{first, second}) == 1;
 }
 
@@ -26,8 +27,10 @@ void read_network(Section& section, Recipe recipe, StagePlan& plan) {
   plan.origin = section.origin();
   if (const auto hidden = section.unless_auto("hidden")) {
     plan.origin = hidden->origin();
-    if (!hidden->node().is_array() || hidden->list().empty() || hidden->list().size() > max_layers) {
-      hidden->must_be(fmt::format("the widths of 1 to {} layers, such as [20, 20, 20]", max_layers));
+    if (!hidden->node().is_array() || hidden->list().empty() ||
+        hidden->list().size() > max_layers) {
+      hidden->must_be(
+          fmt::format("the widths of 1 to {} layers, such as [20, 20, 20]", max_layers));
     }
     for (const Entry& width : hidden->list()) plan.hidden.push_back(width.whole(1, max_width));
   }
@@ -39,7 +42,8 @@ void read_network(Section& section, Recipe recipe, StagePlan& plan) {
 
 OptimizerPlan read_optimizer(Section& section) {
   OptimizerPlan plan;
-  plan.method = static_cast<Method>(section.require("name", "which optimiser").choice(method_names));
+  plan.method =
+      static_cast<Method>(section.require("name", "which optimiser").choice(method_names));
   if (const auto steps = section.unless_auto("steps")) plan.steps = steps->whole(0);
   plan.loss_threshold = section.get("loss_threshold", plan.loss_threshold).nonnegative();
   if (plan.method == Method::Adam) {
@@ -47,7 +51,8 @@ OptimizerPlan read_optimizer(Section& section) {
     plan.decay_rate = section.get("decay_rate", plan.decay_rate).positive();
     plan.decay_steps = section.get("decay_steps", plan.decay_steps).positive();
   }
-  if (plan.method == Method::Lbfgs) plan.history = section.get("history", plan.history).whole(1, 10'000);
+  if (plan.method == Method::Lbfgs)
+    plan.history = section.get("history", plan.history).whole(1, 10'000);
   section.finish();
   return plan;
 }
@@ -71,7 +76,8 @@ std::optional<LossWeights> read_weights(Section& stage, Recipe recipe) {
     return std::nullopt;
   }
   Section section = stage.section("weights");
-  const LossWeights weights{section.get("pde", 1).nonnegative(), section.get("initial", 1).nonnegative(),
+  const LossWeights weights{section.get("pde", 1).nonnegative(),
+                            section.get("initial", 1).nonnegative(),
                             section.get("boundary", 1).nonnegative()};
   section.finish();
   return weights;
@@ -92,11 +98,14 @@ StagePlan read_stage(Section& network, Section& training, Recipe recipe) {
   plan.weight_penalty = training.get("weight_penalty", 0).nonnegative();
   const Entry recovery = training.get("slope_recovery", 0);
   plan.slope_recovery = recovery.nonnegative();
-  if (plan.slope_recovery > 0 && !plan.adaptive_slopes) recovery.fail("needs network.adaptive_slopes = true");
+  if (plan.slope_recovery > 0 && !plan.adaptive_slopes)
+    recovery.fail("needs network.adaptive_slopes = true");
 
   if (const auto optimizers = training.unless_auto("optimizers")) {
-    for (Section& section : training.sections("optimizers")) plan.optimizers.push_back(read_optimizer(section));
-    if (plan.optimizers.empty()) optimizers->must_be(R"(a list such as [{ name = "lm" }], or "auto")");
+    for (Section& section : training.sections("optimizers"))
+      plan.optimizers.push_back(read_optimizer(section));
+    if (plan.optimizers.empty())
+      optimizers->must_be(R"(a list such as [{ name = "lm" }], or "auto")");
   }
 
   toml::table settings = training.resolved();
@@ -115,17 +124,22 @@ std::vector<double> equal_edges(const Entry& entry, const Domain& domain) {
   ends.push_back(domain.time().upper);
   std::vector<Index> counts(ends.size() - 1, 1);
   const Index total = entry.whole(1, max_stages);
-  if (total < std::ssize(counts)) entry.must_be(fmt::format("at least {}, given domain.breaks", counts.size()));
-  const auto length = [&](std::size_t n) { return (ends[n + 1] - ends[n]) / static_cast<double>(counts[n]); };
+  if (total < std::ssize(counts))
+    entry.must_be(fmt::format("at least {}, given domain.breaks", counts.size()));
+  const auto length = [&](std::size_t n) {
+    return (ends[n + 1] - ends[n]) / static_cast<double>(counts[n]);
+  };
   for (Index spare = total - std::ssize(counts); spare > 0; --spare) {
     std::size_t longest = 0;
-    for (std::size_t n = 1; n < counts.size(); ++n) longest = length(n) > length(longest) ? n : longest;
+    for (std::size_t n = 1; n < counts.size(); ++n)
+      longest = length(n) > length(longest) ? n : longest;
     ++counts[longest];
   }
 
   std::vector<double> edges;
   for (std::size_t n = 0; n < counts.size(); ++n) {
-    std::ranges::copy(evenly_spaced({ends[n], ends[n + 1]}, counts[n], true), std::back_inserter(edges));
+    std::ranges::copy(evenly_spaced({ends[n], ends[n + 1]}, counts[n], true),
+                      std::back_inserter(edges));
   }
   edges.push_back(ends.back());
   return edges;
@@ -134,12 +148,15 @@ std::vector<double> equal_edges(const Entry& entry, const Domain& domain) {
 std::vector<double> listed_edges(const Entry& entry, expr::Scope& scope, const Domain& domain) {
   std::vector<double> edges;
   for (const Entry& edge : entry.list()) edges.push_back(scope.number(edge.source()));
-  if (edges.empty() || edges.front() != domain.time().lower || edges.back() != domain.time().upper ||
+  if (edges.empty() || edges.front() != domain.time().lower ||
+      edges.back() != domain.time().upper ||
       std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
-    entry.must_be(fmt::format("increasing times from {} to {}", domain.time().lower, domain.time().upper));
+    entry.must_be(
+        fmt::format("increasing times from {} to {}", domain.time().lower, domain.time().upper));
   }
   for (const double time : domain.breaks) {
-    if (!std::ranges::binary_search(edges, time)) entry.fail(fmt::format("must include the break at t = {}", time));
+    if (!std::ranges::binary_search(edges, time))
+      entry.fail(fmt::format("must include the break at t = {}", time));
   }
   return edges;
 }
@@ -158,7 +175,8 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
   plan.seed = training.get("seed", 0).whole(0);
   plan.allow_tf32 = training.get("tf32", false).flag();
   if (const auto stages = training.unless_auto("stages")) {
-    plan.edges = stages->node().is_array() ? listed_edges(*stages, scope, domain) : equal_edges(*stages, domain);
+    plan.edges = stages->node().is_array() ? listed_edges(*stages, scope, domain)
+                                           : equal_edges(*stages, domain);
   }
 
   for (Section& stage : training.sections("stage")) {
@@ -167,7 +185,8 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
     plan.listed.push_back(read_stage(stage, stage, recipe));
     stage.finish();
     if (!plan.edges.empty() && plan.listed.size() >= plan.edges.size()) {
-      throw InputError(fmt::format("{}: training.stages has only {} stage(s)", stage.origin(), plan.edges.size() - 1));
+      throw InputError(fmt::format("{}: training.stages has only {} stage(s)", stage.origin(),
+                                   plan.edges.size() - 1));
     }
   }
 
@@ -177,7 +196,8 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
   if (std::ranges::any_of(plan.listed, is_open) || (!all_listed && is_open(plan.others))) {
     plan.tolerance = TrainingPlan::default_tolerance;
   }
-  if (const auto tolerance = training.unless_auto("tolerance")) plan.tolerance = tolerance->positive();
+  if (const auto tolerance = training.unless_auto("tolerance"))
+    plan.tolerance = tolerance->positive();
   training.finish();
   return plan;
 }

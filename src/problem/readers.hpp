@@ -27,7 +27,8 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
 Equation read_equation(const Entry& entry, expr::Scope& scope);
 
 /// The parts of what `field` is said to equal: an expression of the coordinates.
-std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field);
+std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
+                                         const Field& field);
 
 /// Fails unless everything in the expressions that does not involve the fields is finite in `box`.
 void require_finite(const Entry& entry, std::span<const expr::Real> expressions,

@@ -80,7 +80,8 @@ std::vector<Symbol> leading_symbols(const Problem& problem, const Equation& equa
   return leading.empty() ? all : leading;
 }
 
-std::vector<Real> initial_parts(const Problem& problem, const Field& field, const expr::MultiIndex& order) {
+std::vector<Real> initial_parts(const Problem& problem, const Field& field,
+                                const expr::MultiIndex& order) {
   std::vector<Real> parts;
   parts.reserve(field.width());
   for (int n = 0; n < field.width(); ++n) {
@@ -93,7 +94,8 @@ std::vector<Real> initial_parts(const Problem& problem, const Field& field, cons
 
 Scales::Scales(const Problem& problem) {
   for (const Equation& equation : problem.equations) {
-    equations_.push_back(sensitivity(problem, equation, leading_symbols(problem, equation), problem.domain.box));
+    equations_.push_back(
+        sensitivity(problem, equation, leading_symbols(problem, equation), problem.domain.box));
   }
   for (const BoundaryCondition& condition : problem.boundary) {
     conditions_.push_back(sensitivity(problem, condition.equation, fields_in(condition.equation),
@@ -106,7 +108,8 @@ Scales::Scales(const Problem& problem) {
 
 void Scales::measure_initial_data(const Problem& problem) {
   const Box box = at_start(problem.domain.box);
-  for (const expr::Axis axis : expr::all_axes) lengths_[axis] = problem.domain.box[axis].length() / 2;
+  for (const expr::Axis axis : expr::all_axes)
+    lengths_[axis] = problem.domain.box[axis].length() / 2;
   for (const Field& field : problem.fields) {
     const Size size = measure(initial_parts(problem, field, {}), box);
     amplitudes_.insert(amplitudes_.end(), field.width(), size.peak);
@@ -115,7 +118,8 @@ void Scales::measure_initial_data(const Problem& problem) {
     for (const expr::Axis axis : problem.domain.space_axes()) {
       expr::MultiIndex order{};
       order[axis] = 1;
-      lengths_[axis] = std::min(lengths_[axis], size.rms / measure(initial_parts(problem, field, order), box).rms);
+      lengths_[axis] = std::min(lengths_[axis],
+                                size.rms / measure(initial_parts(problem, field, order), box).rms);
     }
   }
 }
@@ -139,14 +143,17 @@ void Scales::measure_drive(const Problem& problem) {
     }
   };
   for (std::size_t n = 0; n < conditions_.size(); ++n) {
-    drive(problem.boundary[n].equation, conditions_[n], face_of(problem.domain, problem.boundary[n]));
+    drive(problem.boundary[n].equation, conditions_[n],
+          face_of(problem.domain, problem.boundary[n]));
   }
   if (std::ranges::max(amplitudes_) == 0) {
-    for (std::size_t n = 0; n < equations_.size(); ++n) drive(problem.equations[n], equations_[n], problem.domain.box);
+    for (std::size_t n = 0; n < equations_.size(); ++n)
+      drive(problem.equations[n], equations_[n], problem.domain.box);
   }
 
   for (const Field& field : problem.fields) {
-    const double pushed = measure(initial_parts(problem, field, {0, 0, 1}), at_start(problem.domain.box)).peak;
+    const double pushed =
+        measure(initial_parts(problem, field, {0, 0, 1}), at_start(problem.domain.box)).peak;
     for (int c = field.component; c < field.component + field.width(); ++c) {
       amplitudes_[c] = std::max(amplitudes_[c], driven_[c]);
       if (amplitudes_[c] == 0) amplitudes_[c] = pushed * time();
@@ -170,7 +177,8 @@ void Scales::measure_time(const Problem& problem) {
   }
 }
 
-double Scales::size_of(const Symbol& symbol, const std::vector<double>& amplitudes, double time) const {
+double Scales::size_of(const Symbol& symbol, const std::vector<double>& amplitudes,
+                       double time) const {
   return amplitudes[symbol.index] / std::pow(lengths_[expr::X], symbol.order[expr::X]) /
          std::pow(lengths_[expr::Y], symbol.order[expr::Y]) / std::pow(time, symbol.order[expr::T]);
 }
@@ -178,15 +186,18 @@ double Scales::size_of(const Symbol& symbol, const std::vector<double>& amplitud
 double Scales::size_of(const Sensitivity& sensitivity, const std::vector<double>& amplitudes,
                        double time) const {
   double size = 0;
-  for (const auto& [symbol, slope] : sensitivity) size = std::hypot(size, slope * size_of(symbol, amplitudes, time));
+  for (const auto& [symbol, slope] : sensitivity)
+    size = std::hypot(size, slope * size_of(symbol, amplitudes, time));
   return size;
 }
 
-double Scales::equation_size(std::size_t n, const std::vector<double>& amplitudes, double time) const {
+double Scales::equation_size(std::size_t n, const std::vector<double>& amplitudes,
+                             double time) const {
   return size_of(equations_[n], amplitudes, time);
 }
 
-double Scales::condition_size(std::size_t n, const std::vector<double>& amplitudes, double time) const {
+double Scales::condition_size(std::size_t n, const std::vector<double>& amplitudes,
+                              double time) const {
   return size_of(conditions_[n], amplitudes, time);
 }
 

@@ -128,14 +128,16 @@ std::optional<Entry> Section::peek(const std::string& key) const {
 std::optional<Entry> Section::find(const std::string& key) {
   known_.push_back(key);
   auto entry = peek(key);
-  if (entry) entry->node().visit([&](const auto& value) { resolved_->insert_or_assign(key, value); });
+  if (entry)
+    entry->node().visit([&](const auto& value) { resolved_->insert_or_assign(key, value); });
   return entry;
 }
 
 Entry Section::require(const std::string& key, const std::string& why) {
   if (const auto entry = find(key)) return *entry;
   if (const auto slip = expr::nearest_word(key, unknown_keys())) {
-    if (const auto entry = peek(*slip)) entry->fail(fmt::format("unknown key; did you mean '{}'?", key));
+    if (const auto entry = peek(*slip))
+      entry->fail(fmt::format("unknown key; did you mean '{}'?", key));
   }
   throw InputError(fmt::format("{}: '{}' is missing: {}", origin(), key, why));
 }
@@ -171,7 +173,7 @@ Section Section::section(const std::string& key) {
 std::vector<Section> Section::sections(const std::string& key) {
   known_.push_back(key);
   const auto entry = peek(key);
-  if (!entry) return {};
+  if (!entry || entry->list().empty()) return {};
   toml::array& resolved = *resolved_->insert_or_assign(key, toml::array()).first->second.as_array();
   std::vector<Section> tables;
   for (const Entry& element : entry->list()) {
@@ -207,7 +209,8 @@ void Section::finish() const {
   for (const std::string& key : unknown_keys()) {
     std::string hint = expr::suggestion(key, known_);
     if (hint.empty() && !known_.empty()) {
-      hint = fmt::format("; the keys here are {}", fmt::join(std::set(known_.begin(), known_.end()), ", "));
+      hint = fmt::format("; the keys here are {}",
+                         fmt::join(std::set(known_.begin(), known_.end()), ", "));
     }
     if (const auto entry = peek(key)) entry->fail("unknown key" + hint);
   }

@@ -11,7 +11,8 @@ Tensor sample_exact(const problem::Problem& problem, const Request& request) {
   }
   Tensor values = compute::to_tensor(problem::evaluate_at(expressions, request.grid.points()));
   if (!values.isfinite().all().item<bool>()) {
-    throw InputError(problem.reference.origin + ": the exact solution is not finite on the output grid");
+    throw InputError(problem.reference.origin +
+                     ": the exact solution is not finite on the output grid");
   }
   return values.view(request.shape());
 }

@@ -26,7 +26,8 @@ double lagrange_weight(const Column& nodes, std::size_t j, int order) {
   for (std::size_t m = 0; m < nodes.size(); ++m) {
     if (m == j) continue;
     for (int n = order; n >= 0; --n) {
-      derivatives[n] = ((n > 0 ? n * derivatives[n - 1] : 0) - (nodes[m] * derivatives[n])) / (nodes[j] - nodes[m]);
+      derivatives[n] = ((n > 0 ? n * derivatives[n - 1] : 0) - (nodes[m] * derivatives[n])) /
+                       (nodes[j] - nodes[m]);
     }
   }
   return derivatives[order];
@@ -47,7 +48,8 @@ Tensor interpolate(const Tensor& values, Index dim, const Column& nodes, double 
     for (Index n = first; n < first + size; ++n) {
       const Index turns = ((n + count) / count) - 1;
       indices[n - first].push_back(static_cast<double>(n - (turns * count)));
-      offsets.push_back(nodes[n - (turns * count)] + (static_cast<double>(turns) * period) - target);
+      offsets.push_back(nodes[n - (turns * count)] + (static_cast<double>(turns) * period) -
+                        target);
     }
     for (Index j = 0; j < size; ++j) weights[j].push_back(lagrange_weight(offsets, j, order));
   }
@@ -62,7 +64,8 @@ Tensor interpolate(const Tensor& values, Index dim, const Column& nodes, double 
 
 class Reader {
  public:
-  explicit Reader(const problem::Problem& problem) : spec_(problem.reference), domain_(problem.domain) {
+  explicit Reader(const problem::Problem& problem)
+      : spec_(problem.reference), domain_(problem.domain) {
     try {
       archive_ = io::read_archive(spec_.path);
     } catch (const io::UnreadableFile& error) {
@@ -76,12 +79,14 @@ class Reader {
     const char* name = expr::axis_names[axis];
     const Tensor stored = array(name);
     Column nodes = stored.is_complex() ? Column() : compute::to_vector(stored);
-    if (nodes.size() < 2 || std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end()) {
+    if (nodes.size() < 2 ||
+        std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end()) {
       fail(fmt::format("/{} must hold at least two increasing real numbers", name));
     }
     const double slack = same_place * (upper - lower);
     const double last_gap = domain_.periodic[axis] ? nodes.back() - nodes[nodes.size() - 2] : 0;
-    const bool overshoots = domain_.periodic[axis] && (nodes.front() < lower - slack || nodes.back() > upper + slack);
+    const bool overshoots =
+        domain_.periodic[axis] && (nodes.front() < lower - slack || nodes.back() > upper + slack);
     if (nodes.front() > lower + slack || nodes.back() + last_gap < upper - slack || overshoots) {
       fail(fmt::format("/{} runs from {} to {}, and the domain from {} to {}", name, nodes.front(),
                        nodes.back(), lower, upper));
@@ -98,7 +103,8 @@ class Reader {
       fail(fmt::format("/{} is shaped [{}], and must be [{}], with time first", field.name,
                        fmt::join(stored.sizes(), ", "), fmt::join(wanted, ", ")));
     }
-    if (stored.is_complex() && !field.is_complex) fail(fmt::format("/{} is complex, and the field is real", field.name));
+    if (stored.is_complex() && !field.is_complex)
+      fail(fmt::format("/{} is complex, and the field is real", field.name));
     const Tensor values = stored.view(grid.shape()).to(at::kComplexDouble);
     return at::stack({at::real(values), at::imag(values)}).narrow(0, 0, field.width());
   }
@@ -133,7 +139,9 @@ ReferenceFile::ReferenceFile(const problem::Problem& problem) : domain_(problem.
   // The upper end of a periodic axis repeats the lower one.
   for (const expr::Axis axis : domain_.space_axes()) {
     const problem::Interval side = domain_.box[axis];
-    if (!domain_.periodic[axis] || grid_.axes[axis].back() < side.upper - (same_place * side.length())) continue;
+    if (!domain_.periodic[axis] ||
+        grid_.axes[axis].back() < side.upper - (same_place * side.length()))
+      continue;
     grid_.axes[axis].pop_back();
     values_ = values_.narrow(3 - axis, 0, std::ssize(grid_.axes[axis]));
   }
@@ -143,7 +151,8 @@ std::optional<Column> ReferenceFile::own_axis(expr::Axis axis) const {
   const problem::Interval side = domain_.box[axis];
   const double slack = same_place * side.length();
   Column nodes = grid_.axes[axis];
-  std::erase_if(nodes, [&](double node) { return node < side.lower - slack || node > side.upper + slack; });
+  std::erase_if(
+      nodes, [&](double node) { return node < side.lower - slack || node > side.upper + slack; });
   Column even = problem::evenly_spaced(side, std::ssize(nodes), domain_.periodic[axis]);
   const auto is_same = [&](double a, double b) { return std::abs(a - b) <= slack; };
   if (nodes.size() < 2 || !std::ranges::equal(nodes, even, is_same)) return std::nullopt;

@@ -71,4 +71,6 @@ def test_a_scaling_job_writes_both_studies(sbatch):
     Path("perf").symlink_to(ROOT / "perf")
     assert sbatch("scaling.sbatch", "heat.toml", "--repeats", "1").wait(timeout=120) == 0
     written = {path.name for path in Path("runs/scaling-7").iterdir()}
-    assert written == {f"heat-{kind}.{end}" for kind in ("strong", "weak") for end in ("csv", "png")}
+    assert written == {
+        f"heat-{kind}.{end}" for kind in ("strong", "weak") for end in ("csv", "png")
+    }

@@ -44,7 +44,9 @@ def test_burgers_agrees_with_raissis_solution():
 
 def test_a_blow_up_gives_a_reason_and_no_numbers():
     settings = ["pde.equations='u_t = u_xx + u^2'", "initial.u=2"]
-    printed = tppinn("reference", CONFIGS / "classic/kdv.toml", status=2, ranks=2, settings=settings)
+    printed = tppinn(
+        "reference", CONFIGS / "classic/kdv.toml", status=2, ranks=2, settings=settings
+    )
     assert "blows up near t = 0.5" in printed.stderr
     assert not Path("runs").exists()
 

@@ -129,7 +129,9 @@ def test_training_never_reads_the_reference():
 
 
 def test_optimizers_run_in_turn_and_say_why_they_stopped():
-    optimizers = "[{name='adam', steps=7}, {name='lbfgs', steps=5}, {name='lm', loss_threshold=1e-4}]"
+    optimizers = (
+        "[{name='adam', steps=7}, {name='lbfgs', steps=5}, {name='lm', loss_threshold=1e-4}]"
+    )
     tppinn("heat.toml", "--output", "out", settings=[f"training.optimizers={optimizers}"])
     assert summary("out")["stages"][0]["stops"] == ["steps", "steps", "loss_threshold"]
 
@@ -138,7 +140,9 @@ def test_a_missed_tolerance_is_status_3_and_no_tolerance_is_not():
     settings = ["training.optimizers=[{name='adam', steps=3}]", "training.stages=2"]
     tppinn("heat.toml", "--output", "free", settings=settings)
     assert [stage["steps"] for stage in summary("free")["stages"]] == [3, 3]
-    tppinn("heat.toml", "--output", "out", status=3, settings=[*settings, "training.tolerance=1e-3"])
+    tppinn(
+        "heat.toml", "--output", "out", status=3, settings=[*settings, "training.tolerance=1e-3"]
+    )
     assert summary("out")["status"] == "inaccurate"
 
 

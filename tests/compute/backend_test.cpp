@@ -12,13 +12,18 @@ namespace {
 using compute::view;
 
 template <class T>
-void check_products(const compute::Device& device, Index rows, Index inner, Index columns, double bound) {
+void check_products(const compute::Device& device, Index rows, Index inner, Index columns,
+                    double bound) {
   const auto& backend = device.backend<T>();
-  const auto random = [](Index m, Index n) { return noise({m, n}, m + n).to(compute::scalar_type<T>); };
+  const auto random = [](Index m, Index n) {
+    return noise({m, n}, m + n).to(compute::scalar_type<T>);
+  };
   const Tensor a = random(rows, inner);
   const Tensor b = random(inner, columns);
   const Tensor c = random(rows, columns);
-  const auto exact = [](const Tensor& left, const Tensor& right) { return left.to(at::kDouble).mm(right.to(at::kDouble)); };
+  const auto exact = [](const Tensor& left, const Tensor& right) {
+    return left.to(at::kDouble).mm(right.to(at::kDouble));
+  };
 
   const Tensor sums = at::zeros({rows, inner}, at::kDouble).add(1);
   backend.add_products(view<T>(c), view<T>(b), view<double>(sums));
@@ -63,11 +68,13 @@ TEST(InstructionSets, AllTakeTheSameStep) {
   const auto step = [](const compute::Device& device) {
     FirstStage first(shipped("droplet/breather", {"network.hidden=[7, 9]"}), alone(device));
     optimize::State state;
-    optimize::Optimizer::create({}, first.setting.placement)->step(first.stage, first.trained, state);
+    optimize::Optimizer::create({}, first.setting.placement)
+        ->step(first.stage, first.trained, state);
     return first.trained;
   };
   const Tensor expected = step(compute::Device::cpu(1));
-  on_each_instruction_set([&](const compute::Device& device) { EXPECT_LT(mismatch(step(device), expected), 1e-9); });
+  on_each_instruction_set(
+      [&](const compute::Device& device) { EXPECT_LT(mismatch(step(device), expected), 1e-9); });
 }
 
 TEST(Permutation, VisitsEveryIndexOnce) {
@@ -84,7 +91,8 @@ TEST(Permutation, ReachesBeyond32Bits) {
   constexpr std::uint64_t count = 10'000'000'000;
   const compute::Permutation shuffle(1, count);
   double mean = 0;
-  for (std::uint64_t n = 0; n < 10000; ++n) mean += static_cast<double>(shuffle(count - 1 - n)) / count / 10000;
+  for (std::uint64_t n = 0; n < 10000; ++n)
+    mean += static_cast<double>(shuffle(count - 1 - n)) / count / 10000;
   EXPECT_NEAR(mean, 0.5, 0.01);
 }
 

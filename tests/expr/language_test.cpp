@@ -27,7 +27,8 @@ class Language : public testing::Test {
   /// With every symbol at the same value.
   static double at(Real expression, double value) {
     const auto symbols = symbols_in({&expression, 1});
-    return Tape(symbols, {&expression, 1}).evaluate(std::vector(symbols.size(), Column{value}))[0][0];
+    return Tape(symbols, {&expression, 1})
+        .evaluate(std::vector(symbols.size(), Column{value}))[0][0];
   }
 
   std::string error(const std::string& text) {
@@ -55,7 +56,9 @@ TEST_F(Language, OperatorsBindAsInMathematics) {
   EXPECT_EQ(number("step(0) + 2*step(-1) + min(3, 4) + max(3, 4)"), 8);
 }
 
-TEST_F(Language, SignsPastedFromAPdfAreRead) { EXPECT_EQ(number("\u22122\u00d73\u00a0\u2013 1"), -7); }
+TEST_F(Language, SignsPastedFromAPdfAreRead) {
+  EXPECT_EQ(number("\u22122\u00d73\u00a0\u2013 1"), -7);
+}
 
 TEST_F(Language, ConstantsComeInAnyOrder) {
   scope.define_constant("a", {"2*\u03bc", "here"});
@@ -98,7 +101,8 @@ TEST_F(Language, RootSolvesForAConstant) {
 }
 
 TEST_F(Language, AnErrorMarksItsColumn) {
-  EXPECT_EQ(error("2*(x + )"), "here: expected a number, a name or '(' (column 8)\n    2*(x + )\n           ^");
+  EXPECT_EQ(error("2*(x + )"),
+            "here: expected a number, a name or '(' (column 8)\n    2*(x + )\n           ^");
   EXPECT_THAT(error("2 x"), HasSubstr("a product needs '*' (column 3)"));
   EXPECT_THAT(error("1 + pis"), HasSubstr("unknown name 'pis'; did you mean"));
   EXPECT_THAT(error("tnah(x)"), HasSubstr("did you mean 'tanh'?"));
@@ -120,7 +124,8 @@ TEST_F(Language, HugeAndCircularInputIsRefused) {
   scope.define_function("f0(x)", {"x", "here"});
   for (int n = 1; n < 60; ++n) {
     const std::string below = "f" + std::to_string(n - 1);
-    scope.define_function("f" + std::to_string(n) + "(x)", {below + "(x) + " += below + "(x)", "here"});
+    scope.define_function("f" + std::to_string(n) + "(x)",
+                          {below + "(x) + " += below + "(x)", "here"});
   }
   EXPECT_THAT(error("f59(1)"), HasSubstr("too large"));
 }

@@ -54,7 +54,8 @@ class Generator {
       case 1: return {a.text + "-" + operand(b, 1), [=](auto x) { return f(x) - g(x); }, 0};
       case 2: return {operand(a, 1) + "*" + operand(b, 1), [=](auto x) { return f(x) * g(x); }, 1};
       case 3:
-        return {operand(a, 1) + " / (2 + abs(" + b.text + ")^2)", [=](auto x) { return f(x) / (2 + std::norm(g(x))); }, 1};
+        return {operand(a, 1) + " / (2 + abs(" + b.text + ")^2)",
+                [=](auto x) { return f(x) / (2 + std::norm(g(x))); }, 1};
       case 4: return {"-" + operand(a, 3) + "^2", [=](auto x) { return -f(x) * f(x); }, 1};
       default: return {operand(a, 3) + " ** 3", [=](auto x) { return f(x) * f(x) * f(x); }, 2};
     }
@@ -64,18 +65,30 @@ class Generator {
   Sample function_of(const Sample& a) {
     using Plain = Complex (*)(Complex);
     static const auto functions = std::to_array<std::pair<const char*, Plain>>(
-        {{"sin", [](Complex z) { return std::sin(z); }},   {"cos", [](Complex z) { return std::cos(z); }},
-         {"tan", [](Complex z) { return std::tan(z); }},   {"sinh", [](Complex z) { return std::sinh(z); }},
-         {"cosh", [](Complex z) { return std::cosh(z); }}, {"tanh", [](Complex z) { return std::tanh(z); }},
-         {"exp", [](Complex z) { return std::exp(z); }},   {"log", [](Complex z) { return std::log(z); }},
-         {"sqrt", [](Complex z) { return std::sqrt(z); }}, {"atan", [](Complex z) { return std::atan(z); }},
-         {"conj", [](Complex z) { return std::conj(z); }}, {"sech", [](Complex z) { return 1.0L / std::cosh(z); }},
-         {"abs", [](Complex z) { return Complex(std::abs(z)); }}, {"real", [](Complex z) { return Complex(z.real()); }},
-         {"imag", [](Complex z) { return Complex(z.imag()); }},   {"1.5^", [](Complex z) { return std::pow(1.5L, z); }}});
+        {{"sin", [](Complex z) { return std::sin(z); }},
+         {"cos", [](Complex z) { return std::cos(z); }},
+         {"tan", [](Complex z) { return std::tan(z); }},
+         {"sinh", [](Complex z) { return std::sinh(z); }},
+         {"cosh", [](Complex z) { return std::cosh(z); }},
+         {"tanh", [](Complex z) { return std::tanh(z); }},
+         {"exp", [](Complex z) { return std::exp(z); }},
+         {"log", [](Complex z) { return std::log(z); }},
+         {"sqrt", [](Complex z) { return std::sqrt(z); }},
+         {"atan", [](Complex z) { return std::atan(z); }},
+         {"conj", [](Complex z) { return std::conj(z); }},
+         {"sech", [](Complex z) { return 1.0L / std::cosh(z); }},
+         {"abs", [](Complex z) { return Complex(std::abs(z)); }},
+         {"real", [](Complex z) { return Complex(z.real()); }},
+         {"imag", [](Complex z) { return Complex(z.imag()); }},
+         {"1.5^", [](Complex z) { return std::pow(1.5L, z); }}});
     const auto [name, plain] = functions.at(pick(functions.size()));
     const Function f = a.value;
     return {fmt::format("{}(0.5 + {}/(4 + abs({})^2))", name, operand(a, 1), a.text),
-            [plain, f](auto x) { const Complex z = f(x); return plain(0.5L + (z / (4 + std::norm(z)))); }, 2};
+            [plain, f](auto x) {
+              const Complex z = f(x);
+              return plain(0.5L + (z / (4 + std::norm(z))));
+            },
+            2};
   }
 
   std::mt19937 random_;
@@ -86,7 +99,8 @@ Complex evaluate(const std::string& text, double x) {
   Scope scope(graph);
   scope.define_coordinate(X);
   const Value value = scope.expression({text, "test"});
-  const auto parts = Tape(std::array{Symbol::coordinate(X)}, std::array{value.re, value.im}).evaluate({{x}});
+  const auto parts =
+      Tape(std::array{Symbol::coordinate(X)}, std::array{value.re, value.im}).evaluate({{x}});
   return {parts[0][0], parts[1][0]};
 }
 
@@ -94,7 +108,8 @@ TEST(RandomExpressions, EvaluateAsTheirTextSays) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     const Sample sample = Generator(seed).expression(4);
     const Complex expected = sample.value(0.7);
-    EXPECT_LE(std::abs(evaluate(sample.text, 0.7) - expected), 1e-12 * (1 + std::abs(expected))) << sample.text;
+    EXPECT_LE(std::abs(evaluate(sample.text, 0.7) - expected), 1e-12 * (1 + std::abs(expected)))
+        << sample.text;
   }
 }
 
@@ -104,10 +119,13 @@ TEST(RandomExpressions, HaveTheDerivativesOfFiniteDifferences) {
     const Sample sample = Generator(seed).expression(3);
     const auto f = [&](int n) { return sample.value(0.75L + (n * h)); };
     const Complex first = ((8.0L * (f(1) - f(-1))) - (f(2) - f(-2))) / (12 * h);
-    const Complex second = ((16.0L * (f(1) + f(-1))) - (f(2) + f(-2)) - (30.0L * f(0))) / (12 * h * h);
+    const Complex second =
+        ((16.0L * (f(1) + f(-1))) - (f(2) + f(-2)) - (30.0L * f(0))) / (12 * h * h);
     const long double size = 1 + std::abs(f(0)) + std::abs(first) + std::abs(second);
-    EXPECT_LE(std::abs(evaluate("diff(" + sample.text + ", x)", 0.75) - first), 1e-9 * size) << sample.text;
-    EXPECT_LE(std::abs(evaluate("diff(" + sample.text + ", x, 2)", 0.75) - second), 1e-9 * size) << sample.text;
+    EXPECT_LE(std::abs(evaluate("diff(" + sample.text + ", x)", 0.75) - first), 1e-9 * size)
+        << sample.text;
+    EXPECT_LE(std::abs(evaluate("diff(" + sample.text + ", x, 2)", 0.75) - second), 1e-9 * size)
+        << sample.text;
   }
 }
 
@@ -117,7 +135,8 @@ TEST(RandomExpressions, WithATypoAreReadOrRefusedWithAColumn) {
   for (unsigned seed = 0; seed < 3000; ++seed) {
     Generator generator(seed);
     std::string text = generator.expression(2).text;
-    text[generator.pick(static_cast<int>(text.size()))] = signs[generator.pick(static_cast<int>(signs.size()))];
+    text[generator.pick(static_cast<int>(text.size()))] =
+        signs[generator.pick(static_cast<int>(signs.size()))];
     try {
       evaluate(text, 0.5);
     } catch (const InputError& error) {

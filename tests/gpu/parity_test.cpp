@@ -14,13 +14,15 @@ struct Case {
 
 // Between them they launch every kernel, with every activation, in both precisions.
 std::vector<Case> cases() {
-  return {{"droplet/breather", {"training.points.interior=5000"}},
-          {"droplet/breather", {"training.precision=float32", "training.sampling=uniform"}, 1e-3},
-          {"droplet/breather", {"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"}},
-          {"soliton/kdv5-two", {"network.activation=cos"}},
-          {"soliton/boussinesq-one", {"network.activation=swish"}},
-          {"classic/burgers", {"network.activation=sigmoid"}},
-          {"classic/nls", {"network.activation=sin", "domain.y=[0, 1]", "boundary.y.periodic=true"}}};
+  return {
+      {"droplet/breather", {"training.points.interior=5000"}},
+      {"droplet/breather", {"training.precision=float32", "training.sampling=uniform"}, 1e-3},
+      {"droplet/breather",
+       {"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"}},
+      {"soliton/kdv5-two", {"network.activation=cos"}},
+      {"soliton/boussinesq-one", {"network.activation=swish"}},
+      {"classic/burgers", {"network.activation=sigmoid"}},
+      {"classic/nls", {"network.activation=sin", "domain.y=[0, 1]", "boundary.y.periodic=true"}}};
 }
 
 class Parity : public testing::TestWithParam<std::tuple<bool, Case>> {
@@ -31,9 +33,10 @@ class Parity : public testing::TestWithParam<std::tuple<bool, Case>> {
     chosen.overrides.emplace_back("network.hidden=[13, 11]");
     bound = chosen.bound;
     cpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides), alone());
-    gpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides),
-                                       on_card ? comm::place(comm::Communicator::world(), {.kind = "cuda"})
-                                               : everyone(compute::Device::emulated_gpu()));
+    gpu = std::make_unique<FirstStage>(
+        shipped(chosen.config, chosen.overrides),
+        on_card ? comm::place(comm::Communicator::world(), {.kind = "cuda"})
+                : everyone(compute::Device::emulated_gpu()));
   }
 
   double bound = 0;
@@ -44,20 +47,29 @@ TEST_P(Parity, EveryKernel) {
   cpu->stage.resample(cpu->trained, 1);
   gpu->stage.resample(gpu->trained, 1);
   EXPECT_NEAR(gpu->stage.value(gpu->trained).loss / cpu->stage.value(cpu->trained).loss, 1, bound);
-  EXPECT_LT(mismatch(gpu->stage.gradient(gpu->trained).gradient, cpu->stage.gradient(cpu->trained).gradient), bound);
-  EXPECT_LT(mismatch(gpu->stage.normal_equations(gpu->trained).gram.tril(), cpu->stage.normal_equations(cpu->trained).gram.tril()), bound);
-  EXPECT_LT(mismatch(gpu->stage.bend(gpu->trained, gpu->trained.mul(0.1)), cpu->stage.bend(cpu->trained, cpu->trained.mul(0.1))), bound);
+  EXPECT_LT(mismatch(gpu->stage.gradient(gpu->trained).gradient,
+                     cpu->stage.gradient(cpu->trained).gradient),
+            bound);
+  EXPECT_LT(mismatch(gpu->stage.normal_equations(gpu->trained).gram.tril(),
+                     cpu->stage.normal_equations(cpu->trained).gram.tril()),
+            bound);
+  EXPECT_LT(mismatch(gpu->stage.bend(gpu->trained, gpu->trained.mul(0.1)),
+                     cpu->stage.bend(cpu->trained, cpu->trained.mul(0.1))),
+            bound);
 
   const auto values = [](const FirstStage& first) {
-    return network::evaluate(first.setting.device(), first.stage.model(first.trained), first.setting.problem().residuals(), noise({3, 100}, 1));
+    return network::evaluate(first.setting.device(), first.stage.model(first.trained),
+                             first.setting.problem().residuals(), noise({3, 100}, 1));
   };
   EXPECT_LT(mismatch(values(*gpu), values(*cpu)), bound);
 }
 
 TEST_P(Parity, EveryOptimizer) {
-  for (const auto method : {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
+  for (const auto method :
+       {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
     const auto loss_after_steps = [&](FirstStage& first) {
-      const auto optimizer = optimize::Optimizer::create({.method = method}, first.setting.placement);
+      const auto optimizer =
+          optimize::Optimizer::create({.method = method}, first.setting.placement);
       Tensor trained = first.trained;
       optimize::State state;
       for (int step = 0; step < 2; ++step) optimizer->step(first.stage, trained, state);
@@ -69,8 +81,10 @@ TEST_P(Parity, EveryOptimizer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Emulated, Parity, testing::Combine(testing::Values(false), testing::ValuesIn(cases())));
-INSTANTIATE_TEST_SUITE_P(Cuda, Parity, testing::Combine(testing::Values(true), testing::ValuesIn(cases())));
+INSTANTIATE_TEST_SUITE_P(Emulated, Parity,
+                         testing::Combine(testing::Values(false), testing::ValuesIn(cases())));
+INSTANTIATE_TEST_SUITE_P(Cuda, Parity,
+                         testing::Combine(testing::Values(true), testing::ValuesIn(cases())));
 
 TEST(Cuda, RanksReduceByNcclUnlessTheyShareACard) {
   const int cards = compute::Device::cuda_cards();

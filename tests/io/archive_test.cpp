@@ -10,14 +10,17 @@ namespace {
 class ArchiveFile : public testing::Test {
  protected:
   ArchiveFile() {
-    archive.arrays = {{"real", noise({3, 40}, 1)}, {"group/complex", noise({5}, 2).mul(c10::complex<double>(1, 2))}};
+    archive.arrays = {{"real", noise({3, 40}, 1)},
+                      {"group/complex", noise({5}, 2).mul(c10::complex<double>(1, 2))}};
     archive.texts = {{"title", "\u03c8 \"quoted\"\n"}};
     io::write_archive(path, archive);
   }
   ~ArchiveFile() override { remove(path); }
 
   [[nodiscard]] bool is_intact(const io::Archive& read) const {
-    const auto is_same = [](const auto& a, const auto& b) { return a.first == b.first && a.second.equal(b.second); };
+    const auto is_same = [](const auto& a, const auto& b) {
+      return a.first == b.first && a.second.equal(b.second);
+    };
     return read.texts == archive.texts && std::ranges::equal(read.arrays, archive.arrays, is_same);
   }
 
@@ -35,7 +38,9 @@ TEST_F(ArchiveFile, NeverReadsAsSomethingElseWhenDamaged) {
     flipped[place] = static_cast<char>(flipped[place] ^ 0x10);
     for (const std::string& damaged : {flipped, bytes.substr(0, place)}) {
       std::ofstream(path, std::ios::binary) << damaged;
-      const auto read = [&] { EXPECT_TRUE(is_intact(io::read_archive(path))) << "at byte " << place; };
+      const auto read = [&] {
+        EXPECT_TRUE(is_intact(io::read_archive(path))) << "at byte " << place;
+      };
       if (!message_of<io::UnreadableFile>(read).empty()) ++refused;
     }
   }

@@ -28,9 +28,11 @@ TEST_P(Ranks, GiveTheSameLossGradientAndGramMatrix) {
 }
 
 TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
-  for (const auto method : {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
+  for (const auto method :
+       {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
     const auto train = [&](FirstStage& first) {
-      const auto optimizer = optimize::Optimizer::create({.method = method}, first.setting.placement);
+      const auto optimizer =
+          optimize::Optimizer::create({.method = method}, first.setting.placement);
       Tensor trained = first.trained;
       optimize::State state;
       for (int step = 0; step < 3; ++step) optimizer->step(first.stage, trained, state);
@@ -45,12 +47,14 @@ TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Plans, Ranks,
-    testing::Values(std::vector<std::string>{"training.points.interior=1001"},
-                    std::vector<std::string>{"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"},
-                    // Every rank but the first is left with no points.
-                    std::vector<std::string>{"training.points={interior=1, initial=1}"}));
+INSTANTIATE_TEST_SUITE_P(Plans, Ranks,
+                         testing::Values(std::vector<std::string>{"training.points.interior=1001"},
+                                         std::vector<std::string>{"training.method=pu-chen",
+                                                                  "training.weight_penalty=1e-4",
+                                                                  "training.slope_recovery=1"},
+                                         // Every rank but the first is left with no points.
+                                         std::vector<std::string>{
+                                             "training.points={interior=1, initial=1}"}));
 
 }  // namespace
 }  // namespace tppinn::test

@@ -27,9 +27,11 @@ TEST(LatinHypercube, DependsOnlyOnKeyAndDraw) {
 }
 
 TEST(UnevenOdds, MovePointsButNotTheWeightedMean) {
-  const Tensor odds = compute::to_tensor(std::vector<double>{1, 9, 1, 1, 1, 1, 1, 1}).view({2, 1, 4});
+  const Tensor odds =
+      compute::to_tensor(std::vector<double>{1, 9, 1, 1, 1, 1, 1, 1}).view({2, 1, 4});
   const Tensor points = loss::draw_points(compute::Device::cpu(1), {box, 16000, 7}, 0, odds);
-  const Tensor in_second_cell = points[0].gt(-1).logical_and(points[0].lt(0)).logical_and(points[2].lt(3.5));
+  const Tensor in_second_cell =
+      points[0].gt(-1).logical_and(points[0].lt(0)).logical_and(points[2].lt(3.5));
   EXPECT_EQ(in_second_cell.sum().item<Index>(), 9000);
   EXPECT_NEAR(points[3].sum().item<double>(), 1, 1e-12);
   EXPECT_NEAR(points[0].square().mul(points[2]).dot(points[3]).item<double>(), 4.0 / 3 * 3.5, 0.01);

@@ -13,16 +13,23 @@ constexpr double alpha = 1e-3;
 constexpr double beta = 0.7;
 
 // Stand-ins for the initial and the measured values: psi = (x + 2 t) / 40 + i cos(t).
-Tensor given(const Tensor& points) { return at::stack({points[0].add(points[2], 2).div(40), points[2].cos()}); }
+Tensor given(const Tensor& points) {
+  return at::stack({points[0].add(points[2], 2).div(40), points[2].cos()});
+}
 
 march::Setting paper_setting() {
-  march::Setting setting(shipped("droplet/breather",
-                                 {"training.method=pu-chen", "training.stages=2", "network.hidden=[6, 5, 7]",
-                                  "training.points={interior=90, initial=40, boundary=35}", "training.weight_penalty=1e-3",
-                                  "training.slope_recovery=0.7", "initial.psi='x/40 + i'", "boundary.x.from_reference=['psi']"}),
-                         alone());
-  const reference::Request request{march::trace_grid(setting, march::output_grid(setting, nullptr), expr::X), setting.problem().values()};
-  setting.traces.push_back({expr::X, request, given(compute::to_tensor(request.grid.points())).view(request.shape())});
+  march::Setting setting(
+      shipped("droplet/breather",
+              {"training.method=pu-chen", "training.stages=2", "network.hidden=[6, 5, 7]",
+               "training.points={interior=90, initial=40, boundary=35}",
+               "training.weight_penalty=1e-3", "training.slope_recovery=0.7",
+               "initial.psi='x/40 + i'", "boundary.x.from_reference=['psi']"}),
+      alone());
+  const reference::Request request{
+      march::trace_grid(setting, march::output_grid(setting, nullptr), expr::X),
+      setting.problem().values()};
+  setting.traces.push_back(
+      {expr::X, request, given(compute::to_tensor(request.grid.points())).view(request.shape())});
   return setting;
 }
 
@@ -41,7 +48,8 @@ class PaperLoss : public testing::Test {
 
   /// [real and imaginary part, points].
   [[nodiscard]] Tensor psi(const Tensor& points, const expr::MultiIndex& order = {}) const {
-    const Oracle oracle(architecture, trained, points, trained.slice(0, architecture.parameter_count()));
+    const Oracle oracle(architecture, trained, points,
+                        trained.slice(0, architecture.parameter_count()));
     return at::stack({oracle.field(0, order), oracle.field(1, order)});
   }
 
@@ -51,21 +59,29 @@ class PaperLoss : public testing::Test {
     const Tensor inside = points_of(0);
     const Tensor q = psi(inside);
     const Tensor q_t = psi(inside, {0, 0, 1});
-    const Tensor potential = q.square().sum(0).mul(-3).add(q.square().sum(0).sqrt(), std::pow(3, 1.5));
-    const Tensor f = at::stack({q_t[1].neg(), q_t[0]}).add(psi(inside, {2, 0, 0}), 0.5).add(q.mul(potential));
+    const Tensor potential =
+        q.square().sum(0).mul(-3).add(q.square().sum(0).sqrt(), std::pow(3, 1.5));
+    const Tensor f =
+        at::stack({q_t[1].neg(), q_t[0]}).add(psi(inside, {2, 0, 0}), 0.5).add(q.mul(potential));
 
     const Tensor lower = points_of(2);
     const Tensor upper = at::cat({lower.slice(0, 0, 1).add(40), lower.slice(0, 1)});
-    Tensor boundary = mean_square(psi(lower).sub(psi(upper))).add(mean_square(psi(lower, {1, 0, 0}).sub(psi(upper, {1, 0, 0}))));
-    for (const std::size_t end : {3, 4}) boundary = boundary.add(mean_square(psi(points_of(end)).sub(given(points_of(end)))));
+    Tensor boundary = mean_square(psi(lower).sub(psi(upper)))
+                          .add(mean_square(psi(lower, {1, 0, 0}).sub(psi(upper, {1, 0, 0}))));
+    for (const std::size_t end : {3, 4})
+      boundary = boundary.add(mean_square(psi(points_of(end)).sub(given(points_of(end)))));
 
     std::vector<Tensor> squares;
-    for (const network::Layer& layer : architecture.layers()) squares.push_back(layer.of(trained).slice(1, 0, -1).square().sum());
+    for (const network::Layer& layer : architecture.layers())
+      squares.push_back(layer.of(trained).slice(1, 0, -1).square().sum());
     std::vector<Tensor> means;
-    for (const Tensor& slopes : trained.slice(0, architecture.parameter_count()).split_with_sizes({6, 5, 7})) means.push_back(slopes.mean());
+    for (const Tensor& slopes :
+         trained.slice(0, architecture.parameter_count()).split_with_sizes({6, 5, 7}))
+      means.push_back(slopes.mean());
 
     return {mean_square(f), mean_square(psi(points_of(1)).sub(given(points_of(1)))), boundary,
-            at::stack(squares).sum().mul(alpha / 2), at::stack(means).exp().mean().reciprocal().mul(beta)};
+            at::stack(squares).sum().mul(alpha / 2),
+            at::stack(means).exp().mean().reciprocal().mul(beta)};
   }
 
   march::Setting setting = paper_setting();

@@ -37,26 +37,32 @@ class Jets : public testing::TestWithParam<std::tuple<Shape, Activation>> {
   static constexpr Index count = 37;
 
   Jets() : shape(std::get<0>(GetParam())) {
-    const bool has_y = std::ranges::any_of(shape.orders, [](auto& order) { return order[expr::Y] > 0; });
-    model.architecture = {.chart = {.box = {{{-3, 5}, {0, has_y ? 2.0 : 0.0}, {1, 1.5}}},
-                                    .periodic = {shape.periodic, false, false},
-                                    .amplitudes = compute::to_vector(noise({shape.components}, 2).add(3))},
-                          .hidden = shape.hidden,
-                          .activation = std::get<1>(GetParam())};
+    const bool has_y =
+        std::ranges::any_of(shape.orders, [](auto& order) { return order[expr::Y] > 0; });
+    model.architecture = {
+        .chart = {.box = {{{-3, 5}, {0, has_y ? 2.0 : 0.0}, {1, 1.5}}},
+                  .periodic = {shape.periodic, false, false},
+                  .amplitudes = compute::to_vector(noise({shape.components}, 2).add(3))},
+        .hidden = shape.hidden,
+        .activation = std::get<1>(GetParam())};
     model.parameters = network::xavier_parameters(model.architecture, 3);
     model.parameters.add_(noise(model.parameters.sizes(), 4), 0.1);
     points = loss::draw_points(device, {model.architecture.chart.box, count, 5}, 0);
     points[compute::PointWeight].fill_(1);
 
     // Two residuals that are nonlinear in the fields, and have a coefficient that varies.
-    const auto field = [&](int c, const MultiIndex& order) { return graph.variable(Symbol::field(c, order)); };
+    const auto field = [&](int c, const MultiIndex& order) {
+      return graph.variable(Symbol::field(c, order));
+    };
     const int last = shape.components - 1;
     const expr::Real x = graph.variable(Symbol::coordinate(expr::X));
-    residuals = {field(0, shape.orders.front()) * field(last, {}), x * field(last, shape.orders.back()) + field(0, {})};
+    residuals = {field(0, shape.orders.front()) * field(last, {}),
+                 x * field(last, shape.orders.back()) + field(0, {})};
     parameters = model.parameters.clone().requires_grad_();
     const Oracle oracle(model.architecture, parameters, points);
-    expected = at::stack({oracle.field(0, shape.orders.front()).mul(oracle.field(last)),
-                          points[0].mul(oracle.field(last, shape.orders.back())).add(oracle.field(0))});
+    expected =
+        at::stack({oracle.field(0, shape.orders.front()).mul(oracle.field(last)),
+                   points[0].mul(oracle.field(last, shape.orders.back())).add(oracle.field(0))});
   }
 
   compute::Device device = compute::Device::cpu(2);
@@ -73,7 +79,8 @@ TEST_P(Jets, GiveEveryDerivative) {
   if (orders.size() > 12) orders = {orders[5], orders[orders.size() / 2], orders.back()};
   std::vector<Symbol> symbols;
   symbols.reserve(orders.size());
-  for (const MultiIndex& order : orders) symbols.push_back(Symbol::field(shape.components - 1, order));
+  for (const MultiIndex& order : orders)
+    symbols.push_back(Symbol::field(shape.components - 1, order));
   const Tensor values = network::evaluate(device, model, symbols, points.narrow(0, 0, 3));
   for (Index n = 0; n < std::ssize(symbols); ++n) {
     EXPECT_LT(mismatch(values[n], oracle.field(symbols[n].index, symbols[n].order)), 1e-10) << n;
@@ -81,11 +88,14 @@ TEST_P(Jets, GiveEveryDerivative) {
 }
 
 TEST_P(Jets, GiveTheLossAndItsGradient) {
-  const std::vector<loss::ResidualBlock> blocks{{loss::Term::Pde, residuals, loss::StoredPoints{points}}};
+  const std::vector<loss::ResidualBlock> blocks{
+      {loss::Term::Pde, residuals, loss::StoredPoints{points}}};
   const Tensor total = expected.square().sum();
   const Tensor gradient = gradient_of(total, parameters);
-  for (const auto& [precision, bound] : {std::pair(at::kDouble, 1e-10), std::pair(at::kFloat, 1e-4)}) {
-    const auto sums = loss::Loss::create(alone(device), model.architecture, blocks, precision)->gradient(model.parameters);
+  for (const auto& [precision, bound] :
+       {std::pair(at::kDouble, 1e-10), std::pair(at::kFloat, 1e-4)}) {
+    const auto sums = loss::Loss::create(alone(device), model.architecture, blocks, precision)
+                          ->gradient(model.parameters);
     EXPECT_NEAR(sums.total() / total.item<double>(), 1, bound);
     EXPECT_LT(mismatch(sums.projection.mul(2), gradient), bound);
   }
@@ -98,7 +108,8 @@ TEST_P(Jets, GiveTheJacobiansRows) {
   constexpr Index lanes = 64;
   network::Tile<double> tile(device, model.architecture, room, lanes);
   const auto target = tile.begin(formula, count);
-  device.backend<double>().launch(compute::LoadPoints{{target.rows, lanes}, target, compute::view<double>(points), 0, count});
+  device.backend<double>().launch(
+      compute::LoadPoints{{target.rows, lanes}, target, compute::view<double>(points), 0, count});
   tile.embed();
   const Tensor values = at::zeros({2, lanes}, at::kDouble);
   const Tensor jacobian = at::zeros({parameters.numel(), 2 * lanes}, at::kDouble);
@@ -106,11 +117,15 @@ TEST_P(Jets, GiveTheJacobiansRows) {
   tile.write_jacobian(model.parameters.data_ptr<double>(), compute::view<double>(jacobian));
 
   for (const auto& [equation, point] : {std::pair<Index, Index>(0, 0), {1, count - 1}}) {
-    EXPECT_LT(mismatch(jacobian.select(1, (equation * lanes) + point), gradient_of(expected[equation][point], parameters)), 1e-10);
+    EXPECT_LT(mismatch(jacobian.select(1, (equation * lanes) + point),
+                       gradient_of(expected[equation][point], parameters)),
+              1e-10);
   }
-  EXPECT_EQ(jacobian.slice(1, count, lanes).abs().max().item<double>(), 0) << "padding must weigh nothing";
+  EXPECT_EQ(jacobian.slice(1, count, lanes).abs().max().item<double>(), 0)
+      << "padding must weigh nothing";
 
-  const std::vector<loss::ResidualBlock> blocks{{loss::Term::Pde, residuals, loss::StoredPoints{points}}};
+  const std::vector<loss::ResidualBlock> blocks{
+      {loss::Term::Pde, residuals, loss::StoredPoints{points}}};
   const auto loss = loss::Loss::create(alone(device), model.architecture, blocks, at::kDouble);
   const auto sums = loss->normal_equations(model.parameters);
   EXPECT_LT(mismatch(sums.gram.tril(), jacobian.mm(jacobian.t()).tril()), 1e-10);
@@ -119,13 +134,16 @@ TEST_P(Jets, GiveTheJacobiansRows) {
 
 INSTANTIATE_TEST_SUITE_P(ManyShapes, Jets,
                          testing::Combine(testing::ValuesIn(shapes()),
-                                          testing::Values(Activation::Tanh, Activation::Sin, Activation::Cos,
-                                                          Activation::Sigmoid, Activation::Swish)));
+                                          testing::Values(Activation::Tanh, Activation::Sin,
+                                                          Activation::Cos, Activation::Sigmoid,
+                                                          Activation::Swish)));
 
 TEST(Inheritance, KeepsTheFunctionInAWiderNetworkOnAnotherChart) {
-  network::Model donor{{.chart = {.box = {{{0, 1}, {0, 0}, {0, 2}}}, .amplitudes = {2}}, .hidden = {4, 5}}, {}};
+  network::Model donor{
+      {.chart = {.box = {{{0, 1}, {0, 0}, {0, 2}}}, .amplitudes = {2}}, .hidden = {4, 5}}, {}};
   donor.parameters = noise({donor.architecture.parameter_count()}, 1);
-  network::Model heir{{.chart = {.box = {{{0, 1}, {0, 0}, {1, 1.5}}}, .amplitudes = {3}}, .hidden = {6, 5}}, {}};
+  network::Model heir{
+      {.chart = {.box = {{{0, 1}, {0, 0}, {1, 1.5}}}, .amplitudes = {3}}, .hidden = {6, 5}}, {}};
   heir.parameters = noise({heir.architecture.parameter_count()}, 2);
   ASSERT_TRUE(network::can_inherit(heir.architecture, donor.architecture));
   network::inherit(heir.architecture, heir.parameters, donor);
@@ -133,7 +151,9 @@ TEST(Inheritance, KeepsTheFunctionInAWiderNetworkOnAnotherChart) {
   const auto device = compute::Device::cpu(1);
   const Tensor points = noise({3, 10}, 3);
   const std::array value{Symbol::field(0)};
-  EXPECT_LT(mismatch(network::evaluate(device, heir, value, points), network::evaluate(device, donor, value, points)), 1e-13);
+  EXPECT_LT(mismatch(network::evaluate(device, heir, value, points),
+                     network::evaluate(device, donor, value, points)),
+            1e-13);
 }
 
 }  // namespace

@@ -28,8 +28,12 @@ class Rosenbrock : public optimize::Objective {
   int budget = -1;  // evaluations until one throws
 
  private:
-  static Tensor residuals(const Tensor& p) { return at::stack({p[1].sub(p[0].square()).mul(10), p[0].neg().add(1)}); }
-  static Tensor jacobian(const Tensor& p) { return compute::to_tensor({{-20 * p[0].item<double>(), 10}, {-1, 0}}); }
+  static Tensor residuals(const Tensor& p) {
+    return at::stack({p[1].sub(p[0].square()).mul(10), p[0].neg().add(1)});
+  }
+  static Tensor jacobian(const Tensor& p) {
+    return compute::to_tensor({{-20 * p[0].item<double>(), 10}, {-1, 0}});
+  }
 };
 
 Tensor start() { return compute::to_tensor(std::vector{-1.2, 1.0}); }
@@ -47,7 +51,8 @@ TEST(Optimizers, FindRosenbrocksMinimum) {
   const Tensor minimum = compute::to_tensor(std::vector{1.0, 1.0});
   EXPECT_LT(mismatch(minimise({.method = Method::LevenbergMarquardt}, 12), minimum), 1e-10);
   EXPECT_LT(mismatch(minimise({.method = Method::Lbfgs, .history = 5}, 60), minimum), 1e-8);
-  EXPECT_LT(mismatch(minimise({.method = Method::Adam, .learning_rate = 0.05}, 3000), minimum), 1e-3);
+  EXPECT_LT(mismatch(minimise({.method = Method::Adam, .learning_rate = 0.05}, 3000), minimum),
+            1e-3);
 }
 
 TEST(Optimizers, RedoAnInterruptedStepFromTheirStateAlone) {
@@ -75,7 +80,9 @@ TEST(Optimizers, SayWhenTheyCannotDescend) {
     Rosenbrock objective;
     Tensor point = compute::to_tensor(std::vector{1.0, 1.0});
     optimize::State state;
-    EXPECT_FALSE(optimize::Optimizer::create({.method = method}, alone())->step(objective, point, state).descended);
+    EXPECT_FALSE(optimize::Optimizer::create({.method = method}, alone())
+                     ->step(objective, point, state)
+                     .descended);
   }
 }
 
@@ -88,7 +95,8 @@ TEST(Adam, FollowsThePublishedRuleWithADecayingRate) {
     const Tensor g = objective.gradient(point).gradient;
     mean = mean.mul(0.9).add(g, 0.1);
     square = square.mul(0.999).add(g.square(), 0.001);
-    const Tensor unit = mean.div(1 - std::pow(0.9, n)).div(square.div(1 - std::pow(0.999, n)).sqrt().add(1e-8));
+    const Tensor unit =
+        mean.div(1 - std::pow(0.9, n)).div(square.div(1 - std::pow(0.999, n)).sqrt().add(1e-8));
     point = point.sub(unit, 1e-3 * std::pow(0.9, (n - 1) / 4.0));
   }
   EXPECT_LT(mismatch(minimise({.method = Method::Adam, .decay_steps = 4}, 20), point), 1e-14);
@@ -98,12 +106,14 @@ TEST(LineSearch, MeetsTheStrongWolfeConditionsFromAnyFirstLength) {
   // Moré and Thuente's first test function, which here overflows far out.
   const auto probe = [](double a) {
     const double spoiled = a > 500 ? std::nan("") : 0;
-    return optimize::LinePoint{a, spoiled - (a / ((a * a) + 2)), ((a * a) - 2) / std::pow((a * a) + 2, 2)};
+    return optimize::LinePoint{a, spoiled - (a / ((a * a) + 2)),
+                               ((a * a) - 2) / std::pow((a * a) + 2, 2)};
   };
   const optimize::LinePoint origin = probe(0);
   for (const double first : {1e-6, 1e-3, 1.0, 10.0, 1e3}) {
     const auto found = optimize::search_line(probe, origin, first).value_or(origin);
-    EXPECT_LE(found.loss, origin.loss + (optimize::wolfe_decrease * found.length * origin.slope)) << first;
+    EXPECT_LE(found.loss, origin.loss + (optimize::wolfe_decrease * found.length * origin.slope))
+        << first;
     EXPECT_LE(std::abs(found.slope), -optimize::wolfe_curvature * origin.slope) << first;
   }
 }

@@ -8,12 +8,15 @@ namespace tppinn::test {
 /// On [0, 2 pi] up to t = 1, starting from `solution`; the spectral solver is asked for 1e-10.
 inline problem::Config periodic(const std::string& equation, const std::string& solution,
                                 std::vector<std::string> overrides = {}) {
-  overrides.insert(overrides.begin(), {"pde.equations=['" + equation + "']", "initial.u='" + solution + "'", "reference.u='" + solution + "'"});
+  overrides.insert(overrides.begin(),
+                   {"pde.equations=['" + equation + "']", "initial.u='" + solution + "'",
+                    "reference.u='" + solution + "'"});
   auto config = written(R"(
     domain = { x = [0, "2*pi"], t = [0, 1] }
     pde.fields.u = "real"
     boundary.x.periodic = true
-    reference.kind = "exact")", overrides);
+    reference.kind = "exact")",
+                        overrides);
   config.problem.reference.tolerance = 1e-10;
   return config;
 }
@@ -34,7 +37,8 @@ inline reference::Request request_for(const problem::Problem& problem) {
   reference::Request request{{}, problem.values()};
   for (const expr::Axis axis : expr::all_axes) {
     const Index count = problem.domain.box[axis].length() > 0 ? std::array{50, 7, 6}[axis] : 1;
-    request.grid.axes[axis] = problem::evenly_spaced(problem.domain.box[axis], count, problem.domain.periodic[axis]);
+    request.grid.axes[axis] =
+        problem::evenly_spaced(problem.domain.box[axis], count, problem.domain.periodic[axis]);
   }
   return request;
 }

@@ -22,13 +22,15 @@ problem::Config written(const std::string& text, const std::vector<std::string>&
 
 FirstStage::FirstStage(problem::Config config, comm::Placement placement)
     : setting(std::move(config), std::move(placement)),
-      stage(setting, march::plan_attempt(setting, {}, 1, setting.domain().time().lower), std::nullopt),
+      stage(setting, march::plan_attempt(setting, {}, 1, setting.domain().time().lower),
+            std::nullopt),
       trained(stage.first_trained(std::nullopt)) {
   trained = trained.add(noise(trained.sizes(), 1).to(trained.device()), 0.02);
 }
 
 double mismatch(const Tensor& actual, const Tensor& expected) {
-  return actual.cpu().sub(expected.cpu()).abs().max().item<double>() / expected.abs().max().item<double>();
+  return actual.cpu().sub(expected.cpu()).abs().max().item<double>() /
+         expected.abs().max().item<double>();
 }
 
 Tensor noise(at::IntArrayRef shape, std::uint64_t key) {

@@ -22,19 +22,23 @@ Tensor activate(compute::Activation activation, const Tensor& z) {
 }  // namespace
 
 Tensor gradient_of(const Tensor& output, const Tensor& input) {
-  return torch::autograd::grad({output.sum()}, {input}, {}, /*retain_graph=*/true, /*create_graph=*/true).front();
+  return torch::autograd::grad({output.sum()}, {input}, {}, /*retain_graph=*/true,
+                               /*create_graph=*/true)
+      .front();
 }
 
-Oracle::Oracle(const network::Architecture& architecture, const Tensor& parameters, const Tensor& points,
-               const Tensor& slopes) {
+Oracle::Oracle(const network::Architecture& architecture, const Tensor& parameters,
+               const Tensor& points, const Tensor& slopes) {
   const network::Chart& chart = architecture.chart;
   std::vector<Tensor> inputs;
   for (const expr::Axis axis : expr::all_axes) {
     coordinates_[axis] = points[axis].clone().requires_grad_();
     if (chart.box[axis].length() == 0) continue;
-    const Tensor scaled = coordinates_[axis].sub(chart.box[axis].lower).mul(2 / chart.box[axis].length()).sub(1);
+    const Tensor scaled =
+        coordinates_[axis].sub(chart.box[axis].lower).mul(2 / chart.box[axis].length()).sub(1);
     if (chart.periodic[axis]) {
-      inputs.insert(inputs.end(), {scaled.mul(std::numbers::pi).cos(), scaled.mul(std::numbers::pi).sin()});
+      inputs.insert(inputs.end(),
+                    {scaled.mul(std::numbers::pi).cos(), scaled.mul(std::numbers::pi).sin()});
     } else {
       inputs.push_back(scaled);
     }
@@ -47,7 +51,8 @@ Oracle::Oracle(const network::Architecture& architecture, const Tensor& paramete
     const Tensor weights = layer.of(parameters);
     values = weights.slice(1, 0, -1).mm(values).add(weights.slice(1, -1));
     if (&layer == &layers.back()) break;
-    if (slopes.defined()) values = values.mul(slopes.narrow(0, neurons, layer.outputs).unsqueeze(1)).mul(10);
+    if (slopes.defined())
+      values = values.mul(slopes.narrow(0, neurons, layer.outputs).unsqueeze(1)).mul(10);
     values = activate(architecture.activation, values);
     neurons += layer.outputs;
   }

@@ -14,31 +14,31 @@
 namespace tppinn::expr {
 
 // X(name, value), with `a` and `b` the operands. Binary operations come first.
-#define TPPINN_OPERATIONS(X)             \
-  X(Add, a + b)                          \
-  X(Subtract, a - b)                     \
-  X(Multiply, (a * b))                   \
-  X(Divide, a / b)                       \
-  X(Power, ::pow(a, b))                  \
-  X(Modulus, ::sqrt((a * a) + (b * b)))  \
-  X(Atan2, ::atan2(a, b))                \
-  X(Min, a < b || a != a ? a : b)        \
-  X(Max, a > b || a != a ? a : b)        \
-  X(Copy, a)                             \
-  X(Negate, -a)                          \
-  X(InverseOrZero, a == 0 ? 0.0 : 1 / a) \
-  X(Sqrt, ::sqrt(a))                     \
-  X(Abs, ::fabs(a))                      \
+#define TPPINN_OPERATIONS(X)              \
+  X(Add, a + b)                           \
+  X(Subtract, a - b)                      \
+  X(Multiply, (a * b))                    \
+  X(Divide, a / b)                        \
+  X(Power, ::pow(a, b))                   \
+  X(Modulus, ::sqrt((a * a) + (b * b)))   \
+  X(Atan2, ::atan2(a, b))                 \
+  X(Min, a < b || a != a ? a : b)         \
+  X(Max, a > b || a != a ? a : b)         \
+  X(Copy, a)                              \
+  X(Negate, -a)                           \
+  X(InverseOrZero, a == 0 ? 0.0 : 1 / a)  \
+  X(Sqrt, ::sqrt(a))                      \
+  X(Abs, ::fabs(a))                       \
   X(Step, a >= 0 ? 1.0 : a < 0 ? 0.0 : a) \
-  X(Exp, ::exp(a))                       \
-  X(Log, ::log(a))                       \
-  X(Sin, ::sin(a))                       \
-  X(Cos, ::cos(a))                       \
-  X(Tan, ::tan(a))                       \
-  X(Sinh, ::sinh(a))                     \
-  X(Cosh, ::cosh(a))                     \
-  X(Tanh, ::tanh(a))                     \
-  X(Sech, 1 / ::cosh(a))                 \
+  X(Exp, ::exp(a))                        \
+  X(Log, ::log(a))                        \
+  X(Sin, ::sin(a))                        \
+  X(Cos, ::cos(a))                        \
+  X(Tan, ::tan(a))                        \
+  X(Sinh, ::sinh(a))                      \
+  X(Cosh, ::cosh(a))                      \
+  X(Tanh, ::tanh(a))                      \
+  X(Sech, 1 / ::cosh(a))                  \
   X(Atan, ::atan(a))
 
 enum class Op : std::uint8_t {
@@ -73,13 +73,13 @@ TPPINN_INLINE void execute(const Instruction* program, int length, double* regis
     const double* __restrict__ left = registers + (instruction.left * stride);
     const double* __restrict__ right = registers + (instruction.right * stride);
     switch (instruction.op) {
-#define TPPINN_CASE(name, value)                      \
-  case Op::name:                                      \
-    for (int lane = 0; lane < lanes; ++lane) {        \
-      const double a = left[lane];                    \
-      [[maybe_unused]] const double b = right[lane];  \
-      result[lane] = (value);                         \
-    }                                                 \
+#define TPPINN_CASE(name, value)                     \
+  case Op::name:                                     \
+    for (int lane = 0; lane < lanes; ++lane) {       \
+      const double a = left[lane];                   \
+      [[maybe_unused]] const double b = right[lane]; \
+      result[lane] = (value);                        \
+    }                                                \
     break;
       TPPINN_OPERATIONS(TPPINN_CASE)
 #undef TPPINN_CASE

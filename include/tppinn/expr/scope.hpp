@@ -57,7 +57,8 @@ class Scope {
   Value call(const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
   Value find_root(const Syntax& call, const Frame& frame);
-  std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name, Frame frame);
+  std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name,
+                                            Frame frame);
   double real_constant(const Syntax& syntax, const Frame& frame);
   [[nodiscard]] std::vector<std::string> known_names(const Frame& frame) const;
   [[nodiscard]] std::vector<std::string> function_names() const;

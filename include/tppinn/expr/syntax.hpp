@@ -27,7 +27,8 @@ struct Syntax {
   std::size_t offset = 0;
   double number = 0;
   std::string name{};
-  std::vector<Syntax> operands{};  ///< `a - b` is Sum(a, Negate(b)); `a / b` is Product(a, Invert(b))
+  std::vector<Syntax>
+      operands{};  ///< `a - b` is Sum(a, Negate(b)); `a / b` is Product(a, Invert(b))
 };
 
 Syntax parse_expression(const Source& source);

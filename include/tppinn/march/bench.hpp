@@ -10,7 +10,7 @@ struct StepTiming {
   problem::Method method;
   Index steps;
   Index parameters;
-  Index points;    ///< in the interior
+  Index points;  ///< in the interior
   double total;
   double compute;  ///< on this rank's points
   double reduce;   ///< in all-reduces, and waiting for the slowest rank

@@ -9,7 +9,8 @@ namespace tppinn::march {
 
 struct Checkpoint {
   double seconds = 0;  ///< that the run has taken, over all its jobs
-  /// Nothing before the first stage. Between stages, only its stage number, start and experience count.
+  /// Nothing before the first stage. Between stages, only its stage number, start and experience
+  /// count.
   std::optional<Progress> progress;
   std::optional<network::Model> previous;  ///< the last finished stage
   Tensor trained;                          ///< undefined between stages

@@ -29,7 +29,9 @@ struct Job {
   std::shared_ptr<Audience> audience = std::make_shared<Audience>();
   Clock::time_point start = Clock::now();
 
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
 };
 
 }  // namespace tppinn::march

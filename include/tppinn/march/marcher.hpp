@@ -12,7 +12,8 @@ namespace tppinn::march {
 class Marcher {
  public:
   /// All but `state` must outlive this.
-  Marcher(const Setting& setting, const Yardstick& yardstick, const Store& store, const Job& job, Checkpoint state);
+  Marcher(const Setting& setting, const Yardstick& yardstick, const Store& store, const Job& job,
+          Checkpoint state);
 
   /// Collective. Throws `Interrupted`, after a checkpoint, or a `SharedFault`.
   void run();

@@ -24,8 +24,8 @@ struct Attempt {
 
 /// What stage control has learnt.
 struct Experience {
-  double length = 0;  ///< for the next stage
-  int size = 0;       ///< how often the default network has been enlarged
+  double length = 0;         ///< for the next stage
+  int size = 0;              ///< how often the default network has been enlarged
   double squared_error = 0;  ///< of the stages so far
   double allowance = 1;  ///< a factor on the targets, raised when more effort has failed to help
   std::vector<double> misses;  ///< local error over target, for this stage's earlier attempts

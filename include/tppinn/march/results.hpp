@@ -67,6 +67,7 @@ class SolutionWriter {
 };
 
 /// Evaluates the finished stages, writes solution.h5, and fills in what follows from it.
-void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPaths& paths, Summary& summary);
+void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPaths& paths,
+              Summary& summary);
 
 }  // namespace tppinn::march

@@ -10,7 +10,8 @@
 namespace tppinn::march {
 
 /// The terms of a stage's loss, in the order of `Evaluation::terms`.
-inline constexpr std::array term_names{"pde", "initial", "boundary", "weight_penalty", "slope_recovery"};
+inline constexpr std::array term_names{"pde", "initial", "boundary", "weight_penalty",
+                                       "slope_recovery"};
 
 /// A stage's plan with the engine's choices filled in.
 struct StageDesign {
@@ -28,8 +29,8 @@ struct StageDesign {
 class Stage : public optimize::Objective {
  public:
   /// `previous` is the stage before, if there is one. `setting` must outlive this.
-  Stage(const Setting& setting, const Attempt& attempt, const std::optional<network::Model>& previous,
-        loss::Observer observer = {});
+  Stage(const Setting& setting, const Attempt& attempt,
+        const std::optional<network::Model>& previous, loss::Observer observer = {});
 
   [[nodiscard]] const StageDesign& design() const { return design_; }
   [[nodiscard]] const std::vector<loss::ResidualBlock>& blocks() const { return blocks_; }
@@ -54,7 +55,8 @@ class Stage : public optimize::Objective {
  private:
   [[nodiscard]] Tensor fold(const Tensor& trained) const;
   [[nodiscard]] Tensor pull_back(const Tensor& trained, const Tensor& by_parameters) const;
-  [[nodiscard]] optimize::Evaluation with_penalties(const Tensor& trained, const loss::Sums& sums) const;
+  [[nodiscard]] optimize::Evaluation with_penalties(const Tensor& trained,
+                                                    const loss::Sums& sums) const;
   [[nodiscard]] std::uint64_t key(int use) const;
 
   const Setting* setting_;

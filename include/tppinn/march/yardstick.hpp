@@ -8,16 +8,19 @@
 namespace tppinn::march {
 
 /// Of values [components, ...] against a reference of the same shape.
-Errors relative_errors(const problem::Problem& problem, const Tensor& values, const Tensor& reference);
+Errors relative_errors(const problem::Problem& problem, const Tensor& values,
+                       const Tensor& reference);
 
 /// A model on a grid, as [symbols, t, y, x].
-Tensor sample_model(const Setting& setting, const network::Model& model, const reference::Request& request);
+Tensor sample_model(const Setting& setting, const network::Model& model,
+                    const reference::Request& request);
 
 /// Which of `times` belong to a stage: its start does, and the last stage's end.
 comm::Range times_within(const expr::Column& times, const Interval& stage, bool is_last);
 
 /// The spectral solver, with its progress and its answer kept in the run's folder. Collective.
-reference::SpectralSolution solve_and_keep(const Setting& setting, const std::vector<reference::Request>& requests,
+reference::SpectralSolution solve_and_keep(const Setting& setting,
+                                           const std::vector<reference::Request>& requests,
                                            const Job& job, double max_work);
 
 class Yardstick {
@@ -39,7 +42,8 @@ class Yardstick {
   [[nodiscard]] const std::optional<double>& error() const { return error_; }
 
   /// A stage's errors at a few of the output times within it, if there are any.
-  [[nodiscard]] std::optional<Errors> glance(const Setting& setting, const network::Model& model) const;
+  [[nodiscard]] std::optional<Errors> glance(const Setting& setting,
+                                             const network::Model& model) const;
 
  private:
   void do_without(const Setting& setting, const reference::NotApplicable& why);

@@ -19,8 +19,8 @@ struct Program {
 /// its point's weight, so that the squares add up to a weighted mean.
 struct Formula {
   /// Fields at site 1 are taken at the point plus `site_shift`.
-  Formula(const compute::Device& device, const Chart& chart, std::span<const expr::Real> expressions,
-          const Vector& site_shift = {});
+  Formula(const compute::Device& device, const Chart& chart,
+          std::span<const expr::Real> expressions, const Vector& site_shift = {});
 
   int count;       ///< of expressions
   int point_rows;  ///< that it reads: coordinates, weight and data

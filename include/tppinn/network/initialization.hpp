@@ -10,8 +10,8 @@ Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key);
 
 /// A first layer whose neurons change over about `lengths`, each centred on one of `points`,
 /// [3, n], at a random time; Xavier's hidden layers; and a small last layer.
-Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths, const Tensor& points,
-                         std::uint64_t key);
+Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
+                         const Tensor& points, std::uint64_t key);
 
 /// Whether `architecture` is the donor's, or that with wider layers.
 bool can_inherit(const Architecture& architecture, const Architecture& donor);

@@ -28,8 +28,8 @@ class Objective {
 };
 
 struct Step {
-  Evaluation before;     ///< at the parameters that the step started from
-  bool descended = true; ///< false if no lower loss could be found; the parameters are unchanged
+  Evaluation before;      ///< at the parameters that the step started from
+  bool descended = true;  ///< false if no lower loss could be found; the parameters are unchanged
 };
 
 /// What an optimiser remembers from one step to the next.

@@ -18,7 +18,8 @@ struct Config {
 };
 
 /// Each override is `dotted.key=value`. Any fault is an `InputError` that names file and line.
-Config read_config(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+Config read_config(const std::filesystem::path& path,
+                   const std::vector<std::string>& overrides = {});
 
 /// The same from text. `path` names it in messages, and anchors the paths in it.
 Config parse_config(const std::string& text, const std::filesystem::path& path,

@@ -56,11 +56,11 @@ struct Observable {
 
 struct ReferenceSpec {
   enum class Kind : std::uint8_t { Auto, Spectral, Exact, File, None };
-  Kind kind = Kind::Auto;          ///< `Auto` is spectral where that applies, and otherwise none
-  double tolerance = 1e-6;         ///< of the spectral solver
-  std::vector<expr::Real> exact;   ///< by component
+  Kind kind = Kind::Auto;         ///< `Auto` is spectral where that applies, and otherwise none
+  double tolerance = 1e-6;        ///< of the spectral solver
+  std::vector<expr::Real> exact;  ///< by component
   std::filesystem::path path;
-  std::string origin;              ///< where the config asks for it
+  std::string origin;  ///< where the config asks for it
 };
 
 struct Problem {
@@ -87,8 +87,10 @@ struct Problem {
   [[nodiscard]] std::vector<expr::Symbol> state() const;
   /// The highest derivative along an axis in the equations, of any part of a field.
   [[nodiscard]] int order(const Field& field, expr::Axis axis) const;
-  /// The expressions with the initial data in place of the fields, and zero for what it leaves open.
-  [[nodiscard]] std::vector<expr::Real> on_initial_data(std::span<const expr::Real> expressions) const;
+  /// The expressions with the initial data in place of the fields, and zero for what it leaves
+  /// open.
+  [[nodiscard]] std::vector<expr::Real> on_initial_data(
+      std::span<const expr::Real> expressions) const;
   /// As a user would write it, such as "psi_xx".
   [[nodiscard]] std::string name_of(const expr::Symbol& symbol) const;
 };

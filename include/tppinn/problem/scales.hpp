@@ -34,8 +34,8 @@ class Scales {
   /// The root mean square of an equation's derivative by each symbol.
   using Sensitivity = std::map<expr::Symbol, double>;
 
-  [[nodiscard]] double size_of(const Sensitivity& sensitivity, const std::vector<double>& amplitudes,
-                               double time) const;
+  [[nodiscard]] double size_of(const Sensitivity& sensitivity,
+                               const std::vector<double>& amplitudes, double time) const;
   void measure_initial_data(const Problem& problem);
   void measure_drive(const Problem& problem);
   void measure_time(const Problem& problem);

@@ -47,8 +47,8 @@ struct SpectralOptions {
 struct SpectralSolution {
   std::vector<Tensor> answers;  ///< to each request, on every rank
   Resolution resolution{};
-  int ranks = 1;      ///< that shared the grid
-  double error = 0;   ///< estimated, relative, in L2, over the first request
+  int ranks = 1;     ///< that shared the grid
+  double error = 0;  ///< estimated, relative, in L2, over the first request
 
   /// Such as "2048 points, 6400 steps, error 4e-07".
   [[nodiscard]] std::string description() const;
@@ -59,11 +59,14 @@ void check_spectral(const problem::Problem& problem);
 
 /// Refines grid and step until they agree to `problem.reference.tolerance`. Collective. Requests
 /// must be evenly spaced in x and y from the lower ends on.
-SpectralSolution solve_spectral(const problem::Problem& problem, const std::vector<Request>& requests,
-                                const comm::Communicator& ranks, const SpectralOptions& options = {});
+SpectralSolution solve_spectral(const problem::Problem& problem,
+                                const std::vector<Request>& requests,
+                                const comm::Communicator& ranks,
+                                const SpectralOptions& options = {});
 
 /// One solve, with no estimate. The answers are NaN if it overflowed.
-SpectralSolution solve_spectral_at(const problem::Problem& problem, const std::vector<Request>& requests,
+SpectralSolution solve_spectral_at(const problem::Problem& problem,
+                                   const std::vector<Request>& requests,
                                    const comm::Communicator& ranks, Resolution resolution,
                                    const SpectralOptions& options = {});
 

@@ -13,18 +13,20 @@ HWY_INLINE void multiply_block(const T* a, Index a_row, Index a_step, Matrix<T> 
   const hn::ScalableTag<T> tag;
   constexpr Index lanes = hn::MaxLanes(tag);
   hn::Vec<decltype(tag)> sums[height][width];
-  TPPINN_UNROLLED(r, height) TPPINN_UNROLLED(v, width) sums[r][v] = hn::Zero(tag);
+  TPPINN_UNROLLED (r, height)
+    TPPINN_UNROLLED (v, width) sums[r][v] = hn::Zero(tag);
   for (Index k = 0; k < b.rows; ++k, a += a_step) {
     hn::Vec<decltype(tag)> right[width];
-    TPPINN_UNROLLED(v, width) right[v] = hn::LoadU(tag, b.row(k) + (v * lanes));
-    TPPINN_UNROLLED(r, height) {
+    TPPINN_UNROLLED (v, width) right[v] = hn::LoadU(tag, b.row(k) + (v * lanes));
+    TPPINN_UNROLLED (r, height) {
       const auto left = hn::Set(tag, a[r * a_row]);
-      TPPINN_UNROLLED(v, width) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+      TPPINN_UNROLLED (v, width) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
     }
   }
-  TPPINN_UNROLLED(r, height) TPPINN_UNROLLED(v, width) {
-    hn::StoreU(sums[r][v], tag, c + (r * c_row) + (v * lanes));
-  }
+  TPPINN_UNROLLED (r, height)
+    TPPINN_UNROLLED (v, width) {
+      hn::StoreU(sums[r][v], tag, c + (r * c_row) + (v * lanes));
+    }
 }
 
 /// Rows `first` onwards of one strip of columns, in the tallest blocks that fit.
@@ -111,18 +113,19 @@ void add_product_rows(Matrix<T> a, Matrix<T> b, Matrix<double> c, Index first) {
     for (Index j = 0; j < b.rows; j += 4) {
       // Past the last row of b, that row is read again and its sums are dropped.
       const T* right_rows[4];
-      TPPINN_UNROLLED(n, 4) right_rows[n] = b.row(std::min(j + n, b.rows - 1));
+      TPPINN_UNROLLED (n, 4) right_rows[n] = b.row(std::min(j + n, b.rows - 1));
       hn::Vec<decltype(tag)> sums[height][4];
-      TPPINN_UNROLLED(r, height) TPPINN_UNROLLED(n, 4) sums[r][n] = hn::Zero(tag);
+      TPPINN_UNROLLED (r, height)
+        TPPINN_UNROLLED (n, 4) sums[r][n] = hn::Zero(tag);
       for (Index k = 0; k < a.columns; k += lanes) {
         hn::Vec<decltype(tag)> left[height];
-        TPPINN_UNROLLED(r, height) left[r] = hn::LoadU(tag, a.row(first + r) + k);
-        TPPINN_UNROLLED(n, 4) {
+        TPPINN_UNROLLED (r, height) left[r] = hn::LoadU(tag, a.row(first + r) + k);
+        TPPINN_UNROLLED (n, 4) {
           const auto right = hn::LoadU(tag, right_rows[n] + k);
-          TPPINN_UNROLLED(r, height) sums[r][n] = hn::MulAdd(left[r], right, sums[r][n]);
+          TPPINN_UNROLLED (r, height) sums[r][n] = hn::MulAdd(left[r], right, sums[r][n]);
         }
       }
-      TPPINN_UNROLLED(r, height) {
+      TPPINN_UNROLLED (r, height) {
         add_lane_sums(sums[r], c.row(first + r) + j, std::min<Index>(4, b.rows - j));
       }
     }
@@ -151,7 +154,8 @@ void add_products(Matrix<T> a, Matrix<T> b, Matrix<double> c) {
     const Matrix<T> right = b.slice_columns(k, left.columns);
     for (Index j = 0; j < b.rows; j += cached_rows(right)) {
       const Index count = std::min(cached_rows(right), b.rows - j);
-      add_product_rows<product_height>(left, right.slice_rows(j, count), c.slice_columns(j, count), 0);
+      add_product_rows<product_height>(left, right.slice_rows(j, count), c.slice_columns(j, count),
+                                       0);
     }
   }
 }

@@ -6,18 +6,18 @@
 #include "tppinn/compute/random.hpp"
 
 // Three x86 levels are enough, and a pack needs vectors whose size is known when compiling.
-#define HWY_DISABLED_TARGETS                                                          \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | \
-   HWY_ALL_SVE | HWY_RVV)
+#define HWY_DISABLED_TARGETS                                                                       \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | \
+   HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/cpu/simd_backend.cpp"
-#include <hwy/foreach_target.h>  // must come before the other Highway headers
-
 #include <hwy/contrib/math/math-inl.h>
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
 #include <hwy/highway.h>
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is declared here
-#define TPPINN_UNROLLED(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < (count); ++index)
+#define TPPINN_UNROLLED(index, count) \
+  _Pragma("GCC unroll 8") for (int index = 0; index < (count); ++index)
 
 HWY_BEFORE_NAMESPACE();
 namespace tppinn::compute::HWY_NAMESPACE {
@@ -68,7 +68,9 @@ std::shared_ptr<const BlockSolver> make_block_solver() {
   return std::make_shared<SimdBlockSolver>();
 }
 
-const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
+const char* target_name() {
+  return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+}
 
 }  // namespace
 }  // namespace tppinn::compute::HWY_NAMESPACE

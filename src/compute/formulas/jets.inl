@@ -60,8 +60,8 @@ TPPINN_INLINE void activate(Activation activation, const JetRules& rules, const 
     value = sum(rules, JetRules::Chain, k, z, s);
     y.set(k, value);
     const V linear_part = is_wave || activation == Activation::Tanh ? zero : value;
-    s.set(k, linear_part - sum(rules, is_wave ? JetRules::Chain : JetRules::Square, k,
-                               is_wave ? z : y, y));
+    s.set(k, linear_part -
+                 sum(rules, is_wave ? JetRules::Chain : JetRules::Square, k, is_wave ? z : y, y));
   }
 
   if (activation != Activation::Swish) return;

@@ -20,10 +20,13 @@ constexpr Index unscaled = 0;  // LibTorch's code for a transform with no normal
 constexpr double two_pi = 2 * std::numbers::pi;
 
 Index divided_rows(std::array<Index, 2> points) {
-  return points[1] > 1 ? points[1] : Index{1} << (std::countr_zero(static_cast<std::uint64_t>(points[0])) / 2);
+  return points[1] > 1 ? points[1]
+                       : Index{1} << (std::countr_zero(static_cast<std::uint64_t>(points[0])) / 2);
 }
 
-Tensor counting(comm::Range range) { return at::arange(range.first, range.first + range.count, at::kDouble); }
+Tensor counting(comm::Range range) {
+  return at::arange(range.first, range.first + range.count, at::kDouble);
+}
 
 /// 0, 1, ..., n/2, -n/2 + 1, ..., -1.
 Tensor signed_index(const Tensor& index, Index n) { return index.sub(index.gt(n / 2).mul(n)); }
@@ -35,15 +38,16 @@ Index Fourier::most_ranks(std::array<Index, 2> points) {
   return std::min(rows, (points[0] * points[1] / rows / 2) + 1);
 }
 
-Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points, comm::Communicator ranks,
-                 at::Device place)
+Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points,
+                 comm::Communicator ranks, at::Device place)
     : ranks_(std::move(ranks)),
       points_(points),
       rows_(points[1] == 1 && ranks_.size() == 1 ? 1 : divided_rows(points)),
       length_(points[0] * points[1] / rows_),
       columns_((length_ / 2) + 1) {
   const bool is_1d = points[1] == 1;
-  const auto pair = [&](const Tensor& along_row, const Tensor& across, Index row_step, Index across_step) {
+  const auto pair = [&](const Tensor& along_row, const Tensor& across, Index row_step,
+                        Index across_step) {
     const Tensor both = along_row.mul(row_step).add(across.mul(across_step));
     if (is_1d) return at::stack({both, both.mul(0)}).flatten(1);
     return at::stack({along_row.expand_as(both), across.expand_as(both)}).flatten(1);
@@ -88,14 +92,18 @@ Tensor Fourier::transpose(const Tensor& mine, Index from, Index to) const {
 
 Tensor Fourier::forward(const Tensor& values) const {
   if (rows_ == 1) return at::_fft_r2c(values, {1}, unscaled, /*onesided=*/true).contiguous();
-  const Tensor along = at::_fft_r2c(values.view({values.size(0), -1, length_}), {2}, unscaled, /*onesided=*/true);
+  const Tensor along =
+      at::_fft_r2c(values.view({values.size(0), -1, length_}), {2}, unscaled, /*onesided=*/true);
   if (twiddles_.defined()) along.mul_(twiddles_);
-  return at::_fft_c2c(transpose(along, rows_, columns_), {2}, unscaled, /*forward=*/true).flatten(1).contiguous();
+  return at::_fft_c2c(transpose(along, rows_, columns_), {2}, unscaled, /*forward=*/true)
+      .flatten(1)
+      .contiguous();
 }
 
 Tensor Fourier::inverse(const Tensor& modes) const {
   if (rows_ == 1) return at::_fft_c2r(modes, {1}, unscaled, length_);
-  const Tensor across = at::_fft_c2c(modes.view({modes.size(0), -1, rows_}), {2}, unscaled, /*forward=*/false);
+  const Tensor across =
+      at::_fft_c2c(modes.view({modes.size(0), -1, rows_}), {2}, unscaled, /*forward=*/false);
   const Tensor along = transpose(across, columns_, rows_);
   if (twiddles_.defined()) along.mul_(twiddles_.conj());
   return at::_fft_c2r(along, {2}, unscaled, length_).flatten(1);
@@ -111,7 +119,8 @@ Tensor Fourier::sample(const Tensor& modes, std::array<Index, 2> points) const {
   const Tensor folded = at::zeros({modes.size(0), points[0] * points[1]}, at::kComplexDouble);
   folded.scatter_add_(1, bins(points, 1).expand_as(modes), modes.cpu().mul(lacks_partner_.add(1)));
   ranks_.sum(folded);
-  return at::real(at::_fft_c2c(folded.view({-1, points[1], points[0]}), {1, 2}, unscaled, /*forward=*/false));
+  return at::real(
+      at::_fft_c2c(folded.view({-1, points[1], points[0]}), {1, 2}, unscaled, /*forward=*/false));
 }
 
 Tensor Fourier::gather(const Tensor& modes) const {
@@ -122,6 +131,8 @@ Tensor Fourier::gather(const Tensor& modes) const {
   return all;
 }
 
-Tensor Fourier::scatter(const Tensor& all_modes) const { return all_modes.index_select(1, bins(points_, 1)); }
+Tensor Fourier::scatter(const Tensor& all_modes) const {
+  return all_modes.index_select(1, bins(points_, 1));
+}
 
 }  // namespace tppinn::reference

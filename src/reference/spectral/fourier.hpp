@@ -51,8 +51,8 @@ class Fourier {
   Index length_;   // of a row
   Index columns_;  // that a row's real transform keeps
   Tensor coordinates_, wavenumbers_, normalization_;
-  Tensor indices_;       // [2, modes], whole numbers
-  Tensor lacks_partner_; // 1 where the conjugate mode is not kept
+  Tensor indices_;        // [2, modes], whole numbers
+  Tensor lacks_partner_;  // 1 where the conjugate mode is not kept
   Tensor twiddles_;
 };
 

@@ -8,7 +8,8 @@ namespace tppinn::reference::kernels {
 namespace {
 
 using Space = Kokkos::DefaultExecutionSpace;
-constexpr bool on_host = Kokkos::SpaceAccessibility<Kokkos::HostSpace, Space::memory_space>::accessible;
+constexpr bool on_host =
+    Kokkos::SpaceAccessibility<Kokkos::HostSpace, Space::memory_space>::accessible;
 
 // A work item is a run of neighbours that the compiler vectorises, or one for a GPU's thread.
 constexpr Index run_length = on_host ? 64 : 1;
@@ -37,7 +38,8 @@ KOKKOS_INLINE_FUNCTION void apply(const Combine& work, Index first, Index count)
     for (Index n = 0; n < 2 * count; ++n) result[n] = 0;
     for (const Combine::Term& term : work.terms) {
       for (Index column = 0; column < term.columns; ++column) {
-        const double* a = term.matrix + (2 * ((((row * term.columns) + column) * work.modes) + first));
+        const double* a =
+            term.matrix + (2 * ((((row * term.columns) + column) * work.modes) + first));
         const double* b = term.vector + (2 * ((column * work.modes) + first));
         for (Index n = 0; n < 2 * count; n += 2) {
           result[n] += (a[n] * b[n]) - (a[n + 1] * b[n + 1]);
@@ -64,7 +66,8 @@ template <class Work>
 void launch(const Work& work, Index size) {
   if constexpr (!on_host) Kokkos::fence();
   const Index items = (size + run_length - 1) / run_length;
-  Kokkos::parallel_for(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, items), Runs<Work>{work, size});
+  Kokkos::parallel_for(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, items),
+                       Runs<Work>{work, size});
   Kokkos::fence();
 }
 

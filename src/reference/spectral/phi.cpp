@@ -41,7 +41,8 @@ std::pair<Phis, Phis> phi_functions(const Tensor& matrices) {
   Phis phi = taylor_series(half.mul(doublings.neg().exp2()));
   for (int n = 0; n < doublings.max().item<int>(); ++n) {
     const Phis next = doubled(phi);
-    for (std::size_t k = 0; k < phi.size(); ++k) phi[k] = at::where(doublings.gt(n), next[k], phi[k]);
+    for (std::size_t k = 0; k < phi.size(); ++k)
+      phi[k] = at::where(doublings.gt(n), next[k], phi[k]);
   }
   return {phi, doubled(phi)};
 }

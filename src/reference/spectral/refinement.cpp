@@ -32,7 +32,8 @@ struct Convergence {
   /// The changes still to come. Slow ones are each new modes, and add in squares; fast ones are
   /// taken to fall half as fast as they have.
   [[nodiscard]] double error() const {
-    return change / (is_slow() ? std::min(1.0, std::sqrt((gain * gain) - 1)) : std::max(1.0, (gain / 2) - 1));
+    return change / (is_slow() ? std::min(1.0, std::sqrt((gain * gain) - 1))
+                               : std::max(1.0, (gain / 2) - 1));
   }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, change, gain)
@@ -60,7 +61,8 @@ Ladder first_rung(const problem::Problem& problem, const Request& request) {
   const double changes = std::min(domain.time().length() / scales.time(), 1e5);
   Ladder ladder;
   const auto wanted = static_cast<std::uint64_t>(std::min(4 * features, 256.0));
-  ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)), domain.space_axes().size() == 1 ? 64 : 16);
+  ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)),
+                                  domain.space_axes().size() == 1 ? 64 : 16);
   ladder.steps = compute::round_up(std::llround(2 * changes) + 1, outputs);
   return ladder;
 }
@@ -70,13 +72,16 @@ void handle_overflow(Ladder& ladder, double time, const problem::Interval& horiz
   const bool is_same = std::abs(time - ladder.overflow_time) <= 0.02 * (time - horizon.lower);
   ladder.overflows_there = is_same ? ladder.overflows_there + 1 : 0;
   ladder.overflow_time = time;
-  const double steps_taken = (time - horizon.lower) / horizon.length() * static_cast<double>(ladder.steps);
+  const double steps_taken =
+      (time - horizon.lower) / horizon.length() * static_cast<double>(ladder.steps);
   if (steps_taken < 200) ladder.overflows_there = 0;
-  if (ladder.overflows_there == 4) throw NotApplicable(fmt::format("the solution blows up near t = {:.3g}", time));
+  if (ladder.overflows_there == 4)
+    throw NotApplicable(fmt::format("the solution blows up near t = {:.3g}", time));
   (ladder.overflows_there % 2 == 1 ? ladder.points : ladder.steps) *= 2;
 }
 
-void observe(Ladder& ladder, const Tensor& before, const Tensor& after, const comm::Communicator& ranks) {
+void observe(Ladder& ladder, const Tensor& before, const Tensor& after,
+             const comm::Communicator& ranks) {
   const double size = std::max(after.norm().item<double>(), std::numeric_limits<double>::min());
   const double change = ranks.agree(after.sub(before).norm().item<double>() / size);
   (ladder.refining_space ? ladder.space : ladder.time).observe(change);
@@ -94,19 +99,24 @@ bool is_affordable(const Ladder& ladder, const problem::Domain& domain, double m
 }
 
 /// A solve that takes seconds is not, if slow convergence is near its goal or can never reach it.
-bool is_worthwhile(const Ladder& ladder, const problem::Domain& domain, double error, double tolerance, double max_work) {
+bool is_worthwhile(const Ladder& ladder, const problem::Domain& domain, double error,
+                   double tolerance, double max_work) {
   const Convergence& refined = ladder.refining_space ? ladder.space : ladder.time;
   const double work = work_of(ladder, domain);
   if (!refined.is_slow() || error > worst_error || work < seconds_of_work) return true;
-  const double doublings = std::log(error / (rough_data_allowance * tolerance)) / std::log(refined.gain);
+  const double doublings =
+      std::log(error / (rough_data_allowance * tolerance)) / std::log(refined.gain);
   return doublings > 0 && work * std::exp2(doublings) <= max_work;
 }
 
 io::Archive to_archive(const SpectralSolution& solution) {
   io::Archive archive;
-  archive.arrays["outcome"] = compute::to_tensor(std::vector{static_cast<double>(solution.resolution.points),
-      static_cast<double>(solution.resolution.steps), static_cast<double>(solution.ranks), solution.error});
-  for (std::size_t n = 0; n < solution.answers.size(); ++n) archive.arrays[answer_name(n)] = solution.answers[n];
+  archive.arrays["outcome"] =
+      compute::to_tensor(std::vector{static_cast<double>(solution.resolution.points),
+                                     static_cast<double>(solution.resolution.steps),
+                                     static_cast<double>(solution.ranks), solution.error});
+  for (std::size_t n = 0; n < solution.answers.size(); ++n)
+    archive.arrays[answer_name(n)] = solution.answers[n];
   return archive;
 }
 
@@ -116,7 +126,8 @@ SpectralSolution from_archive(const io::Archive& archive, std::size_t answers) {
                             .resolution = {std::llround(outcome[0]), std::llround(outcome[1])},
                             .ranks = static_cast<int>(outcome[2]),
                             .error = outcome[3]};
-  for (std::size_t n = 0; n < answers; ++n) solution.answers.push_back(archive.arrays.at(answer_name(n)));
+  for (std::size_t n = 0; n < answers; ++n)
+    solution.answers.push_back(archive.arrays.at(answer_name(n)));
   return solution;
 }
 
@@ -135,24 +146,28 @@ class OneThread {
 }  // namespace
 
 std::string SpectralSolution::description() const {
-  return fmt::format("{} points, {} steps, {} rank{}, error {:.1e}", resolution.points, resolution.steps, ranks, ranks == 1 ? "" : "s", error);
+  return fmt::format("{} points, {} steps, {} rank{}, error {:.1e}", resolution.points,
+                     resolution.steps, ranks, ranks == 1 ? "" : "s", error);
 }
 
 void check_spectral(const problem::Problem& problem) { static_cast<void>(SplitSystem(problem)); }
 
-SpectralSolution solve_spectral_at(const problem::Problem& problem, const std::vector<Request>& requests,
+SpectralSolution solve_spectral_at(const problem::Problem& problem,
+                                   const std::vector<Request>& requests,
                                    const comm::Communicator& ranks, Resolution resolution,
                                    const SpectralOptions& options) {
   return run_once(problem, SplitSystem(problem), requests, ranks, resolution, options).solution;
 }
 
-SpectralSolution solve_spectral(const problem::Problem& problem, const std::vector<Request>& requests,
+SpectralSolution solve_spectral(const problem::Problem& problem,
+                                const std::vector<Request>& requests,
                                 const comm::Communicator& ranks, const SpectralOptions& options) {
   const SplitSystem system(problem);
   for (const Request& request : requests) {
     for (const expr::Symbol& symbol : request.symbols) static_cast<void>(system.position(symbol));
   }
-  if (options.resume.arrays.contains("outcome")) return from_archive(options.resume, requests.size());
+  if (options.resume.arrays.contains("outcome"))
+    return from_archive(options.resume, requests.size());
   const auto finish = [&](const SpectralSolution& solution) {
     ranks.on_root([&] { options.save(to_archive(solution)); });
     return solution;
@@ -175,11 +190,13 @@ SpectralSolution solve_spectral(const problem::Problem& problem, const std::vect
 
   const double tolerance = problem.reference.tolerance;
   for (;; rung.resume = {}) {
-    Run run = run_once(problem, system, requests, ranks, {ladder.points, ladder.steps, ladder.scheme}, rung);
+    Run run = run_once(problem, system, requests, ranks,
+                       {ladder.points, ladder.steps, ladder.scheme}, rung);
     if (run.overflow_time) {
       handle_overflow(ladder, *run.overflow_time, problem.domain.time());
       if (is_affordable(ladder, problem.domain, options.max_work)) continue;
-      throw NotApplicable(fmt::format("it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));
+      throw NotApplicable(fmt::format(
+          "it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));
     }
     if (previous.defined()) observe(ladder, previous, run.solution.answers.front(), ranks);
     previous = run.solution.answers.front();
@@ -187,7 +204,8 @@ SpectralSolution solve_spectral(const problem::Problem& problem, const std::vect
     const bool is_met = run.solution.error <= tolerance;
     if (is_met && ladder.doublings_since_time <= 1) return finish(run.solution);
 
-    if (ladder.scheme == Scheme::Exponential && ladder.time.is_slow() && ladder.time.change < 1e-3 && system.is_dispersive()) {
+    if (ladder.scheme == Scheme::Exponential && ladder.time.is_slow() &&
+        ladder.time.change < 1e-3 && system.is_dispersive()) {
       ladder.scheme = Scheme::IntegratingFactor;
       ladder.time = {};
       previous.reset();
@@ -200,9 +218,10 @@ SpectralSolution solve_spectral(const problem::Problem& problem, const std::vect
       continue;
     }
     if (run.solution.error <= worst_error) return finish(run.solution);
-    throw NotApplicable(fmt::format("it does not converge: at {} points and {} steps the answer still changes; "
-                                    "the solution may be chaotic, or not smooth",
-                                    run.solution.resolution.points, run.solution.resolution.steps));
+    throw NotApplicable(
+        fmt::format("it does not converge: at {} points and {} steps the answer still changes; "
+                    "the solution may be chaotic, or not smooth",
+                    run.solution.resolution.points, run.solution.resolution.steps));
   }
 }
 

@@ -15,20 +15,24 @@ namespace {
 constexpr Index steps_between_checks = 32;
 
 /// Every time to land on, in order.
-std::vector<double> stops_of(const problem::Domain& domain, const std::vector<Request>& requests, double slack) {
+std::vector<double> stops_of(const problem::Domain& domain, const std::vector<Request>& requests,
+                             double slack) {
   std::vector<double> stops = domain.breaks;
   stops.push_back(domain.time().lower);
-  for (const Request& request : requests) std::ranges::copy(request.grid.axes[expr::T], std::back_inserter(stops));
+  for (const Request& request : requests)
+    std::ranges::copy(request.grid.axes[expr::T], std::back_inserter(stops));
   std::ranges::sort(stops);
-  stops.erase(std::ranges::unique(stops, [&](double a, double b) { return b - a <= slack; }).begin(), stops.end());
+  stops.erase(
+      std::ranges::unique(stops, [&](double a, double b) { return b - a <= slack; }).begin(),
+      stops.end());
   return stops;
 }
 
 class Solve {
  public:
-  Solve(const problem::Problem& problem, const SplitSystem& system, const std::vector<Request>& requests,
-        const comm::Communicator& ranks, Resolution resolution, const SpectralOptions& options,
-        std::vector<Tensor>& answers)
+  Solve(const problem::Problem& problem, const SplitSystem& system,
+        const std::vector<Request>& requests, const comm::Communicator& ranks,
+        Resolution resolution, const SpectralOptions& options, std::vector<Tensor>& answers)
       : domain_(problem.domain),
         requests_(requests),
         ranks_(ranks),
@@ -36,7 +40,8 @@ class Solve {
         answers_(answers),
         slack_(1e-12 * domain_.time().length()),
         longest_step_(domain_.time().length() / static_cast<double>(resolution.steps)),
-        stepper_(problem, system, grid_points(domain_, resolution.points), resolution.scheme, ranks) {}
+        stepper_(problem, system, grid_points(domain_, resolution.points), resolution.scheme,
+                 ranks) {}
 
   /// Returns the time of an overflow, if there is one.
   std::optional<double> run() {
@@ -49,7 +54,8 @@ class Solve {
       const problem::Interval span{stops[n], stops[n + 1]};
       const double count = std::ceil((span.length() / longest_step_) - 1e-6);
       // Spans that differ only by rounding share one step, and so one set of coefficients.
-      if (std::abs(span.length() - (count * step)) > slack_) step = span.length() / std::max(count, 1.0);
+      if (std::abs(span.length() - (count * step)) > slack_)
+        step = span.length() / std::max(count, 1.0);
       for (Index k = 0; k < std::max<Index>(std::llround(count), 1); ++k, ++taken) {
         if (taken < resume_at) continue;
         const double time = span.lower + (static_cast<double>(k) * step);
@@ -95,8 +101,9 @@ class Solve {
       const auto repeats = [&](expr::Axis axis) {
         return axes[axis].size() > 1 && axes[axis].back() == domain_.box[axis].upper ? 1 : 0;
       };
-      Tensor values = stepper_.sample(requests_[n].symbols, {std::ssize(axes[expr::X]) - repeats(expr::X),
-                                                             std::ssize(axes[expr::Y]) - repeats(expr::Y)});
+      Tensor values =
+          stepper_.sample(requests_[n].symbols, {std::ssize(axes[expr::X]) - repeats(expr::X),
+                                                 std::ssize(axes[expr::Y]) - repeats(expr::Y)});
       for (const expr::Axis axis : {expr::X, expr::Y}) {
         values = at::cat({values, values.narrow(2 - axis, 0, repeats(axis))}, 2 - axis);
       }
@@ -121,14 +128,16 @@ std::string answer_name(std::size_t n) { return fmt::format("answer{}", n); }
 std::array<Index, 2> grid_points(const problem::Domain& domain, Index points) {
   const double aspect = domain.box[expr::Y].length() / domain.box[expr::X].length();
   if (aspect == 0) return {points, 1};
-  return {points, std::llround(static_cast<double>(points) * std::exp2(std::clamp(std::round(std::log2(aspect)), -2.0, 2.0)))};
+  return {points, std::llround(static_cast<double>(points) *
+                               std::exp2(std::clamp(std::round(std::log2(aspect)), -2.0, 2.0)))};
 }
 
 Run run_once(const problem::Problem& problem, const SplitSystem& system,
              const std::vector<Request>& requests, const comm::Communicator& ranks,
              Resolution resolution, const SpectralOptions& options) {
   const auto points = grid_points(problem.domain, resolution.points);
-  const Index worthwhile = std::min(points[0] * points[1] / options.min_points_per_rank, Fourier::most_ranks(points));
+  const Index worthwhile =
+      std::min(points[0] * points[1] / options.min_points_per_rank, Fourier::most_ranks(points));
   Run run;
   run.solution.resolution = resolution;
   run.solution.ranks = static_cast<int>(std::clamp<Index>(worthwhile, 1, ranks.size()));

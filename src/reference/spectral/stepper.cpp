@@ -20,7 +20,8 @@ constexpr std::size_t steps_remembered = 4;
 
 at::Device kokkos_place() {
   const int card = kernels::start();
-  return card < 0 ? at::Device(at::kCPU) : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(card));
+  return card < 0 ? at::Device(at::kCPU)
+                  : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(card));
 }
 
 expr::Tape compile(const std::vector<expr::Symbol>& fields, const std::vector<expr::Real>& rest) {
@@ -33,8 +34,10 @@ expr::Tape compile(const std::vector<expr::Symbol>& fields, const std::vector<ex
 
 double* raw(const Tensor& tensor) { return static_cast<double*>(tensor.data_ptr()); }
 
-void combine(const Tensor& result, std::initializer_list<std::pair<const Tensor&, const Tensor&>> terms) {
-  kernels::Combine work{.result = raw(result), .rows = result.size(0), .modes = result.size(1), .terms = {}};
+void combine(const Tensor& result,
+             std::initializer_list<std::pair<const Tensor&, const Tensor&>> terms) {
+  kernels::Combine work{
+      .result = raw(result), .rows = result.size(0), .modes = result.size(1), .terms = {}};
   std::ranges::transform(terms, work.terms, [](const auto& term) {
     return kernels::Combine::Term{raw(term.first), raw(term.second), term.second.size(0)};
   });
@@ -43,8 +46,8 @@ void combine(const Tensor& result, std::initializer_list<std::pair<const Tensor&
 
 }  // namespace
 
-Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
-                 Scheme scheme, const comm::Communicator& ranks)
+Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
+                 std::array<Index, 2> points, Scheme scheme, const comm::Communicator& ranks)
     : system_(&system),
       scheme_(scheme),
       ranks_(ranks),
@@ -67,7 +70,8 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, std
     factors_[n].copy_(derivative_factor(fourier_.wavenumbers(), needed_[n].order));
   }
   const Tensor& coordinates = fourier_.coordinates();
-  registers_ = at::zeros({tape_.registers(), coordinates.size(1)}, coordinates.options().device(place_));
+  registers_ =
+      at::zeros({tape_.registers(), coordinates.size(1)}, coordinates.options().device(place_));
   registers_.narrow(0, 0, 2).copy_(coordinates);
 
   std::vector<expr::Real> initial;
@@ -88,8 +92,12 @@ const Stepper::Coefficients& Stepper::coefficients(double step) {
 
   const auto [half, whole] = phi_functions(matrices_.linear.mul(step));
   const Tensor forcing = matrices_.forcing.mul(fourier_.normalization().mul(step).view({-1, 1, 1}));
-  const auto stored = [&](const Tensor& matrix) { return matrix.permute({1, 2, 0}).contiguous().to(place_); };
-  const auto weight = [&](const Tensor& matrix, double factor) { return stored(matrix.bmm(forcing).mul(factor)); };
+  const auto stored = [&](const Tensor& matrix) {
+    return matrix.permute({1, 2, 0}).contiguous().to(place_);
+  };
+  const auto weight = [&](const Tensor& matrix, double factor) {
+    return stored(matrix.bmm(forcing).mul(factor));
+  };
   Coefficients& c = known_steps_.emplace_back();
   c.step = step;
   c.whole = stored(whole[0]);
@@ -116,8 +124,10 @@ const Stepper::Coefficients& Stepper::coefficients(double step) {
 Tensor Stepper::rest(const Tensor& state, double time) {
   if (!needed_.empty()) {
     kernels::run(kernels::Differentiate{raw(derivatives_), raw(factors_), raw(state),
-                                        sources_.const_data_ptr<Index>(), factors_.size(0), factors_.size(1)});
-    registers_.narrow(0, first_field_row, std::ssize(needed_)).copy_(fourier_.inverse(derivatives_));
+                                        sources_.const_data_ptr<Index>(), factors_.size(0),
+                                        factors_.size(1)});
+    registers_.narrow(0, first_field_row, std::ssize(needed_))
+        .copy_(fourier_.inverse(derivatives_));
   }
   kernels::run(kernels::Evaluate{static_cast<const expr::Instruction*>(program_.data_ptr()),
                                  static_cast<int>(tape_.program().size()), raw(registers_),
@@ -149,7 +159,8 @@ bool Stepper::is_finite() const { return !ranks_.any(!state_.sum().isfinite().it
 Tensor Stepper::sample(std::span<const expr::Symbol> symbols, std::array<Index, 2> points) const {
   std::vector<Tensor> modes;
   for (const expr::Symbol& symbol : symbols) {
-    modes.push_back(state_[system_->position(symbol)].cpu().mul(derivative_factor(fourier_.wavenumbers(), symbol.order)));
+    modes.push_back(state_[system_->position(symbol)].cpu().mul(
+        derivative_factor(fourier_.wavenumbers(), symbol.order)));
   }
   return fourier_.sample(at::stack(modes), points);
 }

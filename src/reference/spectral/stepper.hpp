@@ -24,7 +24,8 @@ class Stepper {
 
   [[nodiscard]] bool is_finite() const;
   /// [symbols, y, x] on an even grid.
-  [[nodiscard]] Tensor sample(std::span<const expr::Symbol> symbols, std::array<Index, 2> points) const;
+  [[nodiscard]] Tensor sample(std::span<const expr::Symbol> symbols,
+                              std::array<Index, 2> points) const;
   [[nodiscard]] Tensor save() const { return fourier_.gather(state_); }
   void restore(const Tensor& saved) { state_.copy_(fourier_.scatter(saved)); }
 
@@ -32,8 +33,8 @@ class Stepper {
   /// The matrices of a step of some length, each [state, columns, modes].
   struct Coefficients {
     double step = 0;
-    Tensor whole, half;          // exp(h L), exp(h L / 2)
-    Tensor a21, a32, a41, a43;   // the Runge-Kutta tableau, times h B
+    Tensor whole, half;         // exp(h L), exp(h L / 2)
+    Tensor a21, a32, a41, a43;  // the Runge-Kutta tableau, times h B
     Tensor b1, b23, b4;
   };
 

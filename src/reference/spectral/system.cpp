@@ -29,7 +29,8 @@ int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.or
 Real take_linear_terms(Real residual, std::map<Symbol, double>& linear) {
   std::map<int, double> factors{{residual.id, 1}};
   Real rest = residual.graph->constant(0);
-  for (const auto nodes = expr::subexpressions({&residual, 1}); const Real node : std::views::reverse(nodes)) {
+  for (const auto nodes = expr::subexpressions({&residual, 1});
+       const Real node : std::views::reverse(nodes)) {
     const double factor = factors[node.id];
     if (factor == 0) continue;
     const Op op = node.op();
@@ -58,9 +59,11 @@ void eliminate(std::vector<std::vector<Real>>& rows) {
   for (std::size_t column = 0; column < rows.size(); ++column) {
     const auto pivot = std::find_if(rows.begin() + static_cast<Index>(column), rows.end(),
                                     [&](const auto& row) { return !row[column].is(0); });
-    if (pivot == rows.end()) throw NotApplicable("the equations do not determine every time derivative");
+    if (pivot == rows.end())
+      throw NotApplicable("the equations do not determine every time derivative");
     std::swap(*pivot, rows[column]);
-    for (const Real divisor = rows[column][column]; Real& entry : rows[column]) entry = entry / divisor;
+    for (const Real divisor = rows[column][column]; Real& entry : rows[column])
+      entry = entry / divisor;
     for (auto& row : rows) {
       if (&row == &rows[column]) continue;
       const Real factor = row[column];
@@ -79,15 +82,18 @@ Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& orde
       .mul(powers_of_i[(order[expr::X] + order[expr::Y]) % 4]);
 }
 
-SplitSystem::SplitSystem(const problem::Problem& problem) : problem_(&problem), state_(problem.state()) {
+SplitSystem::SplitSystem(const problem::Problem& problem)
+    : problem_(&problem), state_(problem.state()) {
   for (const expr::Axis axis : problem.domain.space_axes()) {
-    if (!problem.domain.periodic[axis]) throw NotApplicable(fmt::format("{} is not periodic", expr::axis_names[axis]));
+    if (!problem.domain.periodic[axis])
+      throw NotApplicable(fmt::format("{} is not periodic", expr::axis_names[axis]));
   }
   for (const problem::Field& field : problem.fields) {
     if (problem.time_orders[field.component] > 0) continue;
     throw NotApplicable(fmt::format("'{}' has no time derivative", field.name));
   }
-  if (problem.initial.size() < state_.size()) throw NotApplicable("an initial condition is missing");
+  if (problem.initial.size() < state_.size())
+    throw NotApplicable("an initial condition is missing");
 
   split(problem.residuals());
   if (std::ranges::any_of(fields_in(rest_), [&](const Symbol& s) { return is_leading(s); })) {
@@ -102,15 +108,18 @@ bool SplitSystem::is_leading(const Symbol& symbol) const {
 }
 
 int SplitSystem::position(const Symbol& symbol) const {
-  const auto found = std::ranges::find(state_, Symbol::field(symbol.index, {0, 0, symbol.order[expr::T]}));
-  if (found == state_.end()) throw NotApplicable(fmt::format("it does not keep {}", problem_->name_of(symbol)));
+  const auto found =
+      std::ranges::find(state_, Symbol::field(symbol.index, {0, 0, symbol.order[expr::T]}));
+  if (found == state_.end())
+    throw NotApplicable(fmt::format("it does not keep {}", problem_->name_of(symbol)));
   return static_cast<int>(found - state_.begin());
 }
 
 void SplitSystem::split(const std::vector<Real>& residuals) {
   linear_.assign(residuals.size(), {});
   rest_.clear();
-  for (std::size_t e = 0; e < residuals.size(); ++e) rest_.push_back(take_linear_terms(residuals[e], linear_[e]));
+  for (std::size_t e = 0; e < residuals.size(); ++e)
+    rest_.push_back(take_linear_terms(residuals[e], linear_[e]));
 }
 
 // For equations such as (2 + cos(x)) u_t = u_xx.
@@ -122,18 +131,21 @@ std::vector<Real> SplitSystem::solved_for_leading_terms() const {
     auto& row = rows.emplace_back();
     for (int c = 0; c < problem_->components(); ++c) row.push_back(partial(residual, leading(c)));
     row.push_back(substitute(residual, [&](const Symbol& s) {
-      return s.is_field() && s == leading(s.index) ? std::optional(graph.constant(0)) : std::nullopt;
+      return s.is_field() && s == leading(s.index) ? std::optional(graph.constant(0))
+                                                   : std::nullopt;
     }));
     for (const Symbol& symbol : fields_in(row)) {
       if (!is_leading(symbol)) continue;
-      throw NotApplicable(fmt::format("the equations cannot be solved for {} mode by mode or point by point",
-                                      problem_->name_of(symbol)));
+      throw NotApplicable(
+          fmt::format("the equations cannot be solved for {} mode by mode or point by point",
+                      problem_->name_of(symbol)));
     }
   }
   eliminate(rows);
   std::vector<Real> solved;
   solved.reserve(rows.size());
-  for (int c = 0; c < problem_->components(); ++c) solved.push_back(graph.variable(leading(c)) + rows[c].back());
+  for (int c = 0; c < problem_->components(); ++c)
+    solved.push_back(graph.variable(leading(c)) + rows[c].back());
   return solved;
 }
 
@@ -143,12 +155,13 @@ void SplitSystem::absorb_stiff_terms() {
   const auto points = problem::Grid::cell_middles(problem_->domain.box, 4096).points();
   for (std::size_t e = 0; e < rest_.size(); ++e) {
     int highest = 2;
-    for (const auto& [symbol, coefficient] : linear_[e]) highest = std::max(highest, space_order(symbol));
+    for (const auto& [symbol, coefficient] : linear_[e])
+      highest = std::max(highest, space_order(symbol));
     for (const Symbol& symbol : expr::fields_in({&rest_[e], 1})) {
       if (space_order(symbol) < highest) continue;
       const Real slope = partial(rest_[e], symbol);
-      const auto [least, most] =
-          std::ranges::minmax(problem::evaluate_at(problem_->on_initial_data({&slope, 1}), points).front());
+      const auto [least, most] = std::ranges::minmax(
+          problem::evaluate_at(problem_->on_initial_data({&slope, 1}), points).front());
       const double middle = (least + most) / 2;
       if (!std::isfinite(middle) || least * most < 0) continue;
       linear_[e][symbol] += middle;
@@ -161,8 +174,12 @@ SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
   const Index modes = wavenumbers.size(1);
   const Index size = std::ssize(state_);
   const Index count = std::ssize(linear_);
-  const auto zeros = [&](Index rows, Index columns) { return at::zeros({modes, rows, columns}, at::kComplexDouble); };
-  const auto entry = [](const Tensor& matrix, Index row, Index column) { return matrix.select(1, row).select(1, column); };
+  const auto zeros = [&](Index rows, Index columns) {
+    return at::zeros({modes, rows, columns}, at::kComplexDouble);
+  };
+  const auto entry = [](const Tensor& matrix, Index row, Index column) {
+    return matrix.select(1, row).select(1, column);
+  };
 
   // mass * leading + stiffness * state + rest = 0
   const Tensor mass = zeros(count, count);
@@ -195,21 +212,26 @@ SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
 std::pair<double, double> SplitSystem::growth_rates(double mode) const {
   const auto& box = problem_->domain.box;
   const double kx = 2 * std::numbers::pi * mode / box[expr::X].length();
-  const double ky = box[expr::Y].length() > 0 ? 2 * std::numbers::pi * mode / box[expr::Y].length() : 0;
-  const Tensor rates = at::linalg_eigvals(matrices(compute::to_tensor({{kx, 0, kx}, {0, ky, ky}})).linear);
+  const double ky =
+      box[expr::Y].length() > 0 ? 2 * std::numbers::pi * mode / box[expr::Y].length() : 0;
+  const Tensor rates =
+      at::linalg_eigvals(matrices(compute::to_tensor({{kx, 0, kx}, {0, ky, ky}})).linear);
   const double rounding = 1e-7 * rates.abs().max().item<double>();
-  return {at::real(rates).min().item<double>() + rounding, at::real(rates).max().item<double>() - rounding};
+  return {at::real(rates).min().item<double>() + rounding,
+          at::real(rates).max().item<double>() - rounding};
 }
 
 bool SplitSystem::is_dispersive() const {
   return growth_rates(high_mode).first >= 0 &&
-         std::ranges::all_of(fields_in(rest_), [](const Symbol& symbol) { return space_order(symbol) == 0; });
+         std::ranges::all_of(fields_in(rest_),
+                             [](const Symbol& symbol) { return space_order(symbol) == 0; });
 }
 
 // Ill-posed: the fastest growth rate keeps rising with the wavenumber.
 void SplitSystem::check_well_posed() const {
   const double growth = growth_rates(high_mode).second;
-  if (growth * problem_->domain.time().length() > 10 && growth > 1.5 * growth_rates(high_mode / 4).second) {
+  if (growth * problem_->domain.time().length() > 10 &&
+      growth > 1.5 * growth_rates(high_mode / 4).second) {
     throw NotApplicable("the problem is ill-posed: the shorter a wave is, the faster it grows");
   }
 }
