@@ -2,7 +2,8 @@
 
 if(TPPINN_CUDA)
   set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The cards to compile for")
-  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FindLibTorch links the one that LibTorch uses
   if(NOT CMAKE_CUDA_HOST_COMPILER)
     set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
   endif()
@@ -21,7 +22,11 @@ find_library(HWY_LIBRARY hwy REQUIRED)
 add_library(tppinn_dependencies INTERFACE)
 target_compile_definitions(tppinn_dependencies INTERFACE FMT_HEADER_ONLY OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(tppinn_dependencies INTERFACE
-  LibTorch::LibTorch MPI::MPI_C OpenMP::OpenMP_CXX HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY})
+  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY})
+
+# By its flag and not by its library's path, so that the runtime is the one that LibTorch loads.
+target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)
+target_link_options(tppinn_dependencies INTERFACE $<HOST_LINK:${OpenMP_CXX_FLAGS}>)
 
 foreach(header IN ITEMS CLI/CLI.hpp fmt/format.h highfive/highfive.hpp hwy/highway.h
                         nlohmann/json.hpp toml++/toml.h)

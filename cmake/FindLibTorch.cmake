@@ -31,11 +31,14 @@ if(TPPINN_CUDA)
             HINTS ${root}/../nvidia/nccl/include ${CUDAToolkit_INCLUDE_DIRS})
   find_library(LibTorch_NCCL_LIBRARY NAMES libnccl.so.2 nccl
                HINTS ${root}/../nvidia/nccl/lib ${CUDAToolkit_LIBRARY_DIR})
-  # Likewise cuBLAS, whose handle we borrow from LibTorch.
-  find_library(LibTorch_CUBLAS_LIBRARY NAMES libcublas.so.${CUDAToolkit_VERSION_MAJOR} cublas
-               HINTS ${root}/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib
-                     ${root}/../nvidia/cublas/lib ${CUDAToolkit_LIBRARY_DIR})
-  list(APPEND required LibTorch_NCCL_LIBRARY LibTorch_CUBLAS_LIBRARY)
+  list(APPEND required LibTorch_NCCL_LIBRARY)
+  # Likewise the runtime and cuBLAS, whose streams and handles we borrow from LibTorch.
+  set(major ${CUDAToolkit_VERSION_MAJOR})
+  foreach(part IN ITEMS cudart cublas)
+    find_library(LibTorch_${part}_LIBRARY NAMES lib${part}.so.${major} ${part}
+                 HINTS ${root}/../nvidia/cu${major}/lib ${CUDAToolkit_LIBRARY_DIR})
+    list(APPEND required LibTorch_${part}_LIBRARY)
+  endforeach()
 endif()
 
 include(FindPackageHandleStandardArgs)
@@ -50,7 +53,7 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   # LibTorch finds its own dependencies when it is loaded.
   target_link_options(LibTorch::LibTorch INTERFACE $<HOST_LINK:LINKER:--allow-shlib-undefined>)
   if(TPPINN_CUDA)
-    target_include_directories(LibTorch::LibTorch INTERFACE ${LibTorch_NCCL_INCLUDE_DIR})
-    target_link_libraries(LibTorch::LibTorch INTERFACE CUDA::cudart)
+    target_include_directories(LibTorch::LibTorch INTERFACE
+                               ${LibTorch_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   endif()
 endif()

@@ -32,10 +32,10 @@ else()
 endif()
 target_include_directories(tppinn PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options Kokkos::kokkos)
-set_target_properties(tppinn PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
 if(Kokkos_ENABLE_CUDA)
   set_source_files_properties(reference/spectral/kernels.cpp PROPERTIES LANGUAGE CUDA)
+  set_target_properties(tppinn PROPERTIES CUDA_STANDARD 20)
 endif()
 
 add_executable(tppinn-mpi

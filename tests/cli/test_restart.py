@@ -14,7 +14,8 @@ from conftest import assert_same_run, contents, rows_in, summary, tppinn, wait_f
 
 EVERY_OPTIMIZER = [
     "training.stages=3",
-    "training.optimizers=[{name='adam', steps=100}, {name='lbfgs', steps=60}, {name='lm', steps=12}]",
+    "training.optimizers=[{name='adam', steps=100}, {name='lbfgs', steps=60},"
+    " {name='lm', steps=12}]",
 ]
 AUTOMATIC = ["training.tolerance=1e-5", "domain.t=[0, 3]"]
 ENDLESS = ["training.optimizers=[{name='adam', steps=1e9}]"]

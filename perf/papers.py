@@ -1,0 +1,97 @@
+"""The tables of docs/papers.md. Finished runs are kept, so it can be run a few rows at a time."""
+
+import argparse
+from pathlib import Path
+
+from common import CONFIGS, Record, print_header, print_row, train
+
+PUBLISHED = {
+    "droplet/oscillation": 5.36e-2,
+    "droplet/splitting": 6.99e-2,
+    "droplet/collision-fast": 5.92e-2,
+    "droplet/collision-slow": 8.07e-2,
+    "droplet/collision-phase": 6.45e-2,
+    "droplet/breather": 4.91e-2,
+    "soliton/boussinesq-one": 2.0e-2,
+    "soliton/boussinesq-colliding": 7.63e-2,
+    "soliton/boussinesq-chasing": 6.73e-2,
+    "soliton/kdv5-one": 1.36e-2,
+    "soliton/kdv5-two": 7.22e-2,
+}
+ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
+WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
+
+# The reduced budget: Adam steps in all, interior points a step, and the network.
+REDUCED_STEPS = 20000
+REDUCED = ["network.hidden=[40, 40, 40, 40]", "training.stage=[]", "training.points.interior=2000"]
+
+
+class Tables:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+
+    def run(self, config: str, label: str = "", settings: list[str] | None = None) -> Record:
+        folder = self.arguments.output / (config.replace("/", "-") + label)
+        return train(self.arguments.ranks, CONFIGS / f"{config}.toml", folder, settings or [])
+
+    def chosen(self, *names: str) -> list[str]:
+        return [name for name in names if any(word in name for word in self.arguments.only)]
+
+    def defaults(self) -> None:
+        """Each case with our own method."""
+        print_header(
+            "case", "published", "tolerance", "l2", "l2_modulus", "estimate", "stages", "s"
+        )
+        for case in self.chosen(*PUBLISHED):
+            summary = self.run(case)
+            errors = (f"{summary['error'][name]:.1e}" for name in ("l2", "l2_modulus", "estimate"))
+            cells = (f"{PUBLISHED[case]:.2e}", f"{summary['tolerance']:.0e}", *errors)
+            print_row(f"`{case}`", *cells, len(summary["stages"]), f"{summary['wall_seconds']:.0f}")
+
+    def recipes(self) -> None:
+        """The soliton paper's recipes, in full."""
+        print_header("case", "published", "l2", "steps", "stopped by", "s")
+        for case in self.chosen(*(case for case in PUBLISHED if case.startswith("soliton"))):
+            recipe = case.replace("soliton", "paper")
+            summary = self.run(recipe)
+            stage = summary["stages"][0]
+            errors = (f"{PUBLISHED[case]:.2e}", f"{summary['error']['l2']:.2e}")
+            seconds = f"{summary['wall_seconds']:.0f}"
+            print_row(f"`{recipe}`", *errors, stage["steps"], stage["stop"], seconds)
+
+    def sweeps(self) -> None:
+        """The one-soliton cases over k and over activations."""
+        for key, values in (("constants.k", WAVENUMBERS), ("network.activation", ACTIVATIONS)):
+            print_header(key, *map(str, values))
+            for case in self.chosen("soliton/boussinesq-one", "soliton/kdv5-one", "paper/kdv5-one"):
+                runs = (self.run(case, f"-{value}", [f"{key}={value}"]) for value in values)
+                cells = (f"{run['error']['l2']:.1e} in {run['wall_seconds']:.1f} s" for run in runs)
+                print_row(f"`{case}`", *cells)
+            print()
+
+    def stages(self) -> None:
+        """Stages against a single network, at one reduced budget."""
+        print_header("case", "stages", "l2", "l2_modulus", "s")
+        counts = {"paper/splitting": 5, "paper/collision-fast": 4}
+        for case in self.chosen(*counts):
+            for config, count in ((case, counts[case]), (f"{case}-single", 1)):
+                adam = f"name='adam', steps={REDUCED_STEPS // count}"
+                summary = self.run(
+                    config, "-reduced", [*REDUCED, f"training.optimizers=[{{{adam}}}]"]
+                )
+                errors = (f"{summary['error'][name]:.2e}" for name in ("l2", "l2_modulus"))
+                print_row(f"`{config}`", count, *errors, f"{summary['wall_seconds']:.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=("defaults", "recipes", "sweeps", "stages"))
+    parser.add_argument("only", nargs="*", default=[""], help="parts of the cases' names")
+    parser.add_argument("--ranks", type=int, default=2)
+    parser.add_argument("--output", type=Path, default=Path("runs/papers"))
+    arguments = parser.parse_args()
+    getattr(Tables(arguments), arguments.table)()
+
+
+if __name__ == "__main__":
+    main()

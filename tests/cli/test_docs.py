@@ -1,0 +1,55 @@
+"""The manual's configs run, and it leaves out no key, option or page."""
+
+import re
+from pathlib import Path
+
+import pytest
+import tomllib
+from conftest import CONFIGS, ROOT, tppinn
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    text for page in PAGES for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+]
+
+
+def keys_of(table, prefix=""):
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from keys_of(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_an_example_is_a_valid_config(example):
+    Path("configs").symlink_to(CONFIGS)
+    Path("example.toml").write_text(example)
+    assert "The config is valid" in tppinn("check", "example.toml").stdout
+
+
+def test_every_key_is_documented():
+    optimizers = "training.optimizers=[{name='adam'}, {name='lbfgs'}]"
+    config = tomllib.loads(
+        tppinn("check", CONFIGS / "classic/kdv.toml", settings=[optimizers]).stdout
+    )
+    for users_own in ("constants", "initial"):
+        del config[users_own]
+    keys = {key.replace(".fields.u", ".fields") for key in keys_of(config)}
+    keys |= {key for optimizer in config["training"]["optimizers"] for key in optimizer}
+    manual = (ROOT / "docs/config.md").read_text()
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("command", ["check", "reference", "bench"])
+def test_every_option_is_documented(command):
+    manual = (ROOT / "docs/commands.md").read_text()
+    options = re.findall(r"--[a-z-]+", tppinn(command, "--help").stdout)
+    assert [option for option in options if f"`{option}" not in manual] == []
+
+
+def test_every_link_leads_somewhere():
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+    ]
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
