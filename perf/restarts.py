@@ -32,7 +32,7 @@ def kill_job(launcher: subprocess.Popen[str]) -> None:
 
 
 def kills(scratch: Path) -> None:
-    """With a checkpoint at every step, much of the run is spent writing, so kills land there too."""
+    """With a checkpoint at every step, much of the run is writing, so kills land there too."""
     optimizers = "{name='adam', steps=40}, {name='lbfgs', steps=30}, {name='lm', steps=20}"
     settings = [*SMALL, "training.stages=60", f"training.optimizers=[{optimizers}]"]
     whole, killed = scratch / "whole", scratch / "killed"

@@ -11,8 +11,9 @@
    HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/cpu/simd_backend.cpp"
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is declared here
