@@ -22,7 +22,8 @@ std::string read_file(const Path& path) {
 }
 
 void write_atomically(const Path& path, std::string_view bytes, const Path& backup) {
-  const Path draft = path.parent_path() / ("." + path.filename().string() + ".partial");
+  const Path draft =
+      path.parent_path() / Path(".").concat(path.filename().string()).concat(".partial");
   try {
     const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
     file.write(bytes);

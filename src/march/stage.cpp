@@ -25,10 +25,10 @@ constexpr Index most_default_points = 50000;
 StageDesign::StageDesign(const Setting& setting, const Attempt& attempt) {
   const problem::StagePlan& plan = setting.config.training.stage(attempt.stage);
   const problem::Problem& problem = setting.problem();
-  architecture = {
-      .chart = {.box = problem.domain.box, .amplitudes = std::vector(problem.components(), 1.0)},
-      .hidden = attempt.hidden,
-      .activation = plan.activation};
+  architecture.hidden = attempt.hidden;
+  architecture.activation = plan.activation;
+  architecture.chart.amplitudes.assign(problem.components(), 1);
+  architecture.chart.box = problem.domain.box;
   architecture.chart.box[expr::T] = attempt.time;
   if (plan.exact_periodicity) architecture.chart.periodic = problem.domain.periodic;
   optimizers = plan.optimizers.empty() ? std::vector<problem::OptimizerPlan>(1) : plan.optimizers;

@@ -33,7 +33,7 @@ std::string purpose_of(const Setting& setting, const std::vector<reference::Requ
   for (const reference::Request& request : requests) {
     purpose += fmt::format("; on {}:", fmt::join(request.grid.shape(), " x "));
     for (const expr::Symbol& symbol : request.symbols)
-      purpose += " " + setting.problem().name_of(symbol);
+      purpose.append(" ").append(setting.problem().name_of(symbol));
   }
   return purpose;
 }
