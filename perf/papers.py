@@ -18,11 +18,18 @@ PUBLISHED = {
     "soliton/kdv5-one": 1.36e-2,
     "soliton/kdv5-two": 7.22e-2,
 }
+# These shed faint short waves, which make the default tolerance of 1e-3 very slow to reach.
+TOLERANCES = {
+    "droplet/oscillation": 2e-2,
+    "droplet/splitting": 1e-2,
+    "droplet/collision-fast": 3e-3,
+    "droplet/collision-phase": 3e-3,
+}
 ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
 # The reduced budget: Adam steps in all, interior points a step, and the network.
-REDUCED_STEPS = 20000
+REDUCED_STEPS = 12000
 REDUCED = ["network.hidden=[40, 40, 40, 40]", "training.stage=[]", "training.points.interior=2000"]
 
 
@@ -43,7 +50,7 @@ class Tables:
             "case", "published", "tolerance", "l2", "l2_modulus", "estimate", "stages", "s"
         )
         for case in self.chosen(*PUBLISHED):
-            summary = self.run(case)
+            summary = self.run(case, "", [f"training.tolerance={TOLERANCES.get(case, 1e-3)}"])
             errors = (f"{summary['error'][name]:.1e}" for name in ("l2", "l2_modulus", "estimate"))
             cells = (f"{PUBLISHED[case]:.2e}", f"{summary['tolerance']:.0e}", *errors)
             print_row(f"`{case}`", *cells, len(summary["stages"]), f"{summary['wall_seconds']:.0f}")
@@ -61,11 +68,16 @@ class Tables:
 
     def sweeps(self) -> None:
         """The one-soliton cases over k and over activations."""
+        methods = {
+            "soliton/boussinesq-one": "training.tolerance=1e-5",
+            "soliton/kdv5-one": "training.tolerance=1e-5",
+            "paper/kdv5-one": "training.optimizers=[{name='lbfgs', steps=500}]",
+        }
         for key, values in (("constants.k", WAVENUMBERS), ("network.activation", ACTIVATIONS)):
-            print_header(key, *map(str, values))
-            for case in self.chosen("soliton/boussinesq-one", "soliton/kdv5-one", "paper/kdv5-one"):
-                runs = (self.run(case, f"-{value}", [f"{key}={value}"]) for value in values)
-                cells = (f"{run['error']['l2']:.1e} in {run['wall_seconds']:.1f} s" for run in runs)
+            print_header(f"`{key}`", *map(str, values))
+            for case in self.chosen(*methods):
+                runs = (self.run(case, f"-{v}", [methods[case], f"{key}={v}"]) for v in values)
+                cells = (f"{run['error']['l2']:.1e}, {run['wall_seconds']:.1f} s" for run in runs)
                 print_row(f"`{case}`", *cells)
             print()
 
