@@ -14,21 +14,18 @@ using tppinn::Tensor;
 using tppinn::compute::Index;
 using tppinn::compute::view;
 
-/// The best of several tenths of a second.
+/// Sustained over a quarter of a second, after one call to warm up.
 double rate(Index flops, const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
-  double best = 0;
-  for (int round = 0; round < 5; ++round) {
-    const auto start = Clock::now();
-    double done = 0;
-    std::chrono::duration<double> elapsed{};
-    for (; elapsed.count() < 0.1; elapsed = Clock::now() - start) {
-      work();
-      done += static_cast<double>(flops);
-    }
-    best = std::max(best, done / elapsed.count() / 1e9);
+  work();
+  const auto start = Clock::now();
+  double done = 0;
+  std::chrono::duration<double> elapsed{};
+  for (; elapsed.count() < 0.25; elapsed = Clock::now() - start) {
+    work();
+    done += static_cast<double>(flops);
   }
-  return best;
+  return done / elapsed.count() / 1e9;
 }
 
 template <class T>

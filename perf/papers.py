@@ -53,7 +53,7 @@ class Tables:
             summary = self.run(case, "", [f"training.tolerance={TOLERANCES.get(case, 1e-3)}"])
             errors = (f"{summary['error'][name]:.1e}" for name in ("l2", "l2_modulus", "estimate"))
             cells = (f"{PUBLISHED[case]:.2e}", f"{summary['tolerance']:.0e}", *errors)
-            print_row(f"`{case}`", *cells, len(summary["stages"]), f"{summary['wall_seconds']:.0f}")
+            print_row(f"`{case}`", *cells, len(summary["stages"]), f"{summary['wall_seconds']:.1f}")
 
     def recipes(self) -> None:
         """The soliton paper's recipes, in full."""

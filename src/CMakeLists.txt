@@ -5,6 +5,15 @@ target_compile_options(tppinn_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;$<$<BOOL:${TPPINN_WERROR}>:-Werror>>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${TPPINN_WERROR}>>:--Werror=all-warnings>")
 
+# A target of its own: a CUDA Kokkos sends every file that links it through nvcc.
+add_library(tppinn_kokkos STATIC reference/spectral/kernels.cpp)
+target_include_directories(tppinn_kokkos PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(tppinn_kokkos PRIVATE tppinn_options Kokkos::kokkos)
+if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
+  set_source_files_properties(reference/spectral/kernels.cpp PROPERTIES LANGUAGE CUDA)
+  set_target_properties(tppinn_kokkos PROPERTIES CUDA_STANDARD 20)
+endif()
+
 add_library(tppinn STATIC
   expr/calculus.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp expr/tape.cpp
   expr/value.cpp
@@ -19,7 +28,7 @@ add_library(tppinn STATIC
   optimize/adam.cpp optimize/cholesky.cpp optimize/lbfgs.cpp optimize/levenberg_marquardt.cpp
   optimize/line_search.cpp optimize/optimizer.cpp
   reference/exact.cpp reference/file.cpp reference/spectral/fourier.cpp
-  reference/spectral/kernels.cpp reference/spectral/phi.cpp reference/spectral/refinement.cpp
+  reference/spectral/phi.cpp reference/spectral/refinement.cpp
   reference/spectral/run.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
   march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/folder.cpp
   march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/marcher.cpp
@@ -31,12 +40,8 @@ else()
   target_sources(tppinn PRIVATE compute/cuda/no_card.cpp comm/no_nccl.cpp)
 endif()
 target_include_directories(tppinn PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
-target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options Kokkos::kokkos)
+target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options tppinn_kokkos)
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
-if(Kokkos_ENABLE_CUDA)
-  set_source_files_properties(reference/spectral/kernels.cpp PROPERTIES LANGUAGE CUDA)
-  set_target_properties(tppinn PROPERTIES CUDA_STANDARD 20)
-endif()
 
 add_executable(tppinn-mpi
   app/display.cpp app/main.cpp app/options.cpp app/reports.cpp app/signals.cpp)

@@ -3,6 +3,8 @@
 
 # Shared memory only, which saves a second of probing for networks.
 export OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} OMPI_MCA_btl=${OMPI_MCA_btl:-self,sm}
+# UCX is not used then, and its memory hooks take another 0.4 s to install.
+export UCX_MEM_EVENTS=${UCX_MEM_EVENTS:-n}
 # Allow more ranks than cores. Open MPI then makes waiting ranks yield.
 export PRTE_MCA_rmaps_default_mapping_policy=${PRTE_MCA_rmaps_default_mapping_policy:-:oversubscribe}
 # Unbound, one or two ranks use all cores through threads; bound, they would get one each.

@@ -42,13 +42,12 @@ ExitStatus run_job(march::Setting& setting, const Options& options, march::Job j
 }
 
 ExitStatus run(const Options& options, const comm::Communicator& ranks, march::Job job) {
+  if (!options.has_folder()) release_signals();
   job.stop_request = stop_requests(options.max_seconds);
   march::Setting setting = read_setting(options, ranks);
-  switch (options.command) {
-    case Options::Command::Check: check(setting, options); return Done;
-    case Options::Command::Bench: bench(setting, options); return Done;
-    default: return run_job(setting, options, job);
-  }
+  if (options.has_folder()) return run_job(setting, options, std::move(job));
+  (options.command == Options::Command::Check ? check : bench)(setting, options);
+  return Done;
 }
 
 }  // namespace
@@ -81,7 +80,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only fr
         fmt::format("rank {}: {}", ranks.rank(),
                     torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
     fmt::print(stderr, "tppinn-mpi: {}\n", app::printable(message));
-    if (options) march::mark_failed(march::FolderPaths{options->output}.summary(), message);
+    if (options && options->has_folder())
+      march::mark_failed(march::FolderPaths{options->output}.summary(), message);
     if (ranks.size() > 1) comm::Runtime::abort(app::Failed);
     return app::Failed;
   }

@@ -20,6 +20,10 @@ struct Options {
   int planned_ranks = 0;  ///< of `check`
   compute::Index bench_steps = 0;
   bool bench_json = false;
+
+  [[nodiscard]] bool has_folder() const {
+    return command == Command::Train || command == Command::Reference;
+  }
 };
 
 /// Nothing after `--help` or `--version`, which only a rank that `speaks` prints. Mistakes are

@@ -1,6 +1,7 @@
 #include "app/signals.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -11,6 +12,8 @@ namespace {
 
 // A handler can reach nothing but a global.
 std::atomic<int> received = 0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+constexpr std::array stop_signals{SIGUSR1, SIGINT, SIGTERM};
 
 void remember(int signal) { received = signal; }
 
@@ -29,12 +32,17 @@ std::optional<double> slurm_seconds() {
 
 void catch_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // a quota then fails the write, as a full disk does
-  for (const int signal : {SIGUSR1, SIGINT, SIGTERM}) {
+  for (const int signal : stop_signals) {
     struct sigaction action{};
     action.sa_handler = remember;
     action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));
     sigaction(signal, &action, nullptr);
   }
+}
+
+void release_signals() {
+  for (const int signal : stop_signals) std::signal(signal, SIG_DFL);
+  if (received != 0) std::raise(received);
 }
 
 std::function<std::string()> stop_requests(std::optional<double> max_seconds) {

@@ -10,6 +10,9 @@ namespace tppinn::app {
 /// From now on SIGUSR1, SIGINT and SIGTERM only ask the run to stop. A second SIGINT ends it.
 void catch_signals();
 
+/// For commands that have nothing to save: those signals end the program again.
+void release_signals();
+
 /// Returns a function that names what asks this rank to stop, if anything does. `max_seconds`
 /// counts from now.
 std::function<std::string()> stop_requests(std::optional<double> max_seconds);

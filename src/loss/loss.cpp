@@ -16,6 +16,8 @@ using compute::Matrix;
 
 // A rank's work between two polls: about a second of one core.
 constexpr double flops_between_polls = 1e11;
+// What drawing a point and running its tapes take, in the flops that would take as long.
+constexpr double point_overhead = 2e4;
 // Jacobian columns to gather before their products are added to the Gram matrix. Fewer would
 // spend more time in reading that matrix than in arithmetic.
 constexpr Index panel_bytes_per_row = 2048;
@@ -204,7 +206,7 @@ class TiledLoss : public Loss {
   void for_each_slice(double cost, Index capacity, const Work& work) {
     double flops = 0;
     for (const Block& block : blocks_) {
-      flops += cost * static_cast<double>(parameter_count_ * shape_.channels) *
+      flops += (point_overhead + (cost * static_cast<double>(parameter_count_ * shape_.channels))) *
                static_cast<double>(block.sampler.count());
     }
     const auto slices = static_cast<Index>(flops / (flops_between_polls * ranks_.size())) + 1;

@@ -13,17 +13,35 @@ constexpr Index max_width = 1 << 16;
 constexpr std::size_t max_layers = 256;
 constexpr Index max_stages = 1'000'000;
 
-/// `training.method`: whose defaults to use.
-enum class Recipe : std::uint8_t { Ours, PuChen, Cui };
 constexpr std::array recipe_names{"default", "pu-chen", "cui"};
 
-/// A choice between two words, as whether it is the second.
-bool is_second(Section& section, const char* key, const char* first, const char* second,
-               bool fallback) {
-  return section.get(key, fallback ? second : first).choice(std::array{first, second}) == 1;
+/// What `training.method` puts in place of our defaults.
+toml::table recipe_defaults(const Entry& method) {
+  const std::string papers = R"(
+    network.initialization = "xavier"
+    training.warm_start = false
+    training.periodicity = "soft"
+    training.resample = false
+    training.sampling = "uniform"
+    training.weights = {}
+  )";
+  const std::array<std::string, recipe_names.size()> recipes{"network = {}\ntraining = {}",
+                                                             papers + R"(
+    network.hidden = [200, 200, 200, 200, 200]
+    network.adaptive_slopes = true
+    training.optimizers = [{ name = "adam", steps = 50000 }])",
+                                                             papers + R"(
+    network.hidden = [40, 40, 40, 40]
+    training.optimizers = [{ name = "lbfgs" }])"};
+  return toml::parse(recipes.at(method.choice(recipe_names)), std::string_view("training.method"));
 }
 
-void read_network(Section& section, Recipe recipe, StagePlan& plan) {
+/// Whether a choice between two words is the other one, rather than the default.
+bool is_other(Section& section, const char* key, const char* usual, const char* other) {
+  return section.get(key, usual).choice(std::array{usual, other}) == 1;
+}
+
+void read_network(Section& section, StagePlan& plan) {
   plan.origin = section.origin();
   if (const auto hidden = section.unless_auto("hidden")) {
     plan.origin = hidden->origin();
@@ -36,8 +54,8 @@ void read_network(Section& section, Recipe recipe, StagePlan& plan) {
   }
   plan.activation =
       static_cast<compute::Activation>(section.get("activation", "tanh").choice(activation_names));
-  plan.xavier = is_second(section, "initialization", "fitted", "xavier", recipe != Recipe::Ours);
-  plan.adaptive_slopes = section.get("adaptive_slopes", recipe == Recipe::PuChen).flag();
+  plan.xavier = is_other(section, "initialization", "fitted", "xavier");
+  plan.adaptive_slopes = section.get("adaptive_slopes", false).flag();
 }
 
 OptimizerPlan read_optimizer(Section& section) {
@@ -69,12 +87,8 @@ PointCounts read_points(Section section) {
   return points;
 }
 
-std::optional<LossWeights> read_weights(Section& stage, Recipe recipe) {
-  const auto given = stage.find("weights");
-  if (given ? given->is_auto() : recipe == Recipe::Ours) {
-    stage.get("weights", "auto");
-    return std::nullopt;
-  }
+std::optional<LossWeights> read_weights(Section& stage) {
+  if (!stage.unless_auto("weights")) return std::nullopt;
   Section section = stage.section("weights");
   const LossWeights weights{section.get("pde", 1).nonnegative(),
                             section.get("initial", 1).nonnegative(),
@@ -84,17 +98,16 @@ std::optional<LossWeights> read_weights(Section& stage, Recipe recipe) {
 }
 
 /// `network` and `training` are the same table for a listed stage.
-StagePlan read_stage(Section& network, Section& training, Recipe recipe) {
-  const bool is_ours = recipe == Recipe::Ours;
+StagePlan read_stage(Section& network, Section& training) {
   StagePlan plan;
-  read_network(network, recipe, plan);
-  plan.warm_start = training.get("warm_start", is_ours).flag();
-  plan.exact_periodicity = is_second(training, "periodicity", "soft", "exact", is_ours);
-  plan.single_precision = is_second(training, "precision", "float64", "float32", false);
+  read_network(network, plan);
+  plan.warm_start = training.get("warm_start", true).flag();
+  plan.exact_periodicity = !is_other(training, "periodicity", "exact", "soft");
+  plan.single_precision = is_other(training, "precision", "float64", "float32");
   plan.points = read_points(training.section("points"));
-  plan.resample = training.get("resample", is_ours).flag();
-  plan.adaptive_sampling = is_second(training, "sampling", "uniform", "adaptive", is_ours);
-  plan.weights = read_weights(training, recipe);
+  plan.resample = training.get("resample", true).flag();
+  plan.adaptive_sampling = !is_other(training, "sampling", "adaptive", "uniform");
+  plan.weights = read_weights(training);
   plan.weight_penalty = training.get("weight_penalty", 0).nonnegative();
   const Entry recovery = training.get("slope_recovery", 0);
   plan.slope_recovery = recovery.nonnegative();
@@ -166,9 +179,11 @@ std::vector<double> listed_edges(const Entry& entry, expr::Scope& scope, const D
 TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& domain) {
   Section& training = tables.training;
   TrainingPlan plan;
-  const auto recipe = static_cast<Recipe>(training.get("method", "default").choice(recipe_names));
+  const toml::table defaults = recipe_defaults(training.get("method", "default"));
+  tables.network.inherit(*defaults["network"].as_table());
+  training.inherit(*defaults["training"].as_table());
   // Read before the keys of the whole run, which are then not in its fingerprint.
-  plan.others = read_stage(tables.network, training, recipe);
+  plan.others = read_stage(tables.network, training);
   tables.network.finish();
 
   plan.metric = static_cast<Metric>(training.get("metric", "complex").choice(metric_names));
@@ -182,7 +197,7 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
   for (Section& stage : training.sections("stage")) {
     stage.inherit(training);
     stage.inherit(tables.network);
-    plan.listed.push_back(read_stage(stage, stage, recipe));
+    plan.listed.push_back(read_stage(stage, stage));
     stage.finish();
     if (!plan.edges.empty() && plan.listed.size() >= plan.edges.size()) {
       throw InputError(fmt::format("{}: training.stages has only {} stage(s)", stage.origin(),

@@ -88,6 +88,7 @@ class Section {
   std::vector<std::pair<std::string, Entry>> entries();
   /// Makes `defaults` answer for the keys that this table leaves out.
   void inherit(const Section& defaults);
+  void inherit(const toml::table& defaults) { layers_.push_back(&defaults); }
 
   /// Fails on any key that nothing has asked for, and names the nearest known one.
   void finish() const;

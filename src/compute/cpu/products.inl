@@ -114,6 +114,7 @@ void add_product_rows(Matrix<T> a, Matrix<T> b, Matrix<double> c, Index first) {
       // Past the last row of b, that row is read again and its sums are dropped.
       const T* right_rows[4];
       TPPINN_UNROLLED (n, 4) right_rows[n] = b.row(std::min(j + n, b.rows - 1));
+      TPPINN_UNROLLED (r, height) hwy::Prefetch(c.row(first + r) + j + 3);
       hn::Vec<decltype(tag)> sums[height][4];
       TPPINN_UNROLLED (r, height)
         TPPINN_UNROLLED (n, 4) sums[r][n] = hn::Zero(tag);

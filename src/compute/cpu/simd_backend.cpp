@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "compute/cpu/simd_backend.cpp"
 #include <hwy/foreach_target.h>  // must come before the other Highway headers
 
+#include <hwy/cache_control.h>
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
@@ -37,9 +38,11 @@ struct Runner {
   template <class Work>
   [[gnu::flatten]] HWY_NOINLINE void operator()(const Work work) const {
     for (Index row = 0; row < work.extent.rows; ++row) {
-      for (Index lane = 0; lane < work.extent.lanes; lane += Pack<T>::size) {
-        run<Pack, T>(work, row, lane);
+      Index lane = 0;
+      for (; lane + WidePack<T>::size <= work.extent.lanes; lane += WidePack<T>::size) {
+        run<WidePack, T>(work, row, lane);
       }
+      for (; lane < work.extent.lanes; lane += Pack<T>::size) run<Pack, T>(work, row, lane);
     }
   }
 };

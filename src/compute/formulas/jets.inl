@@ -27,7 +27,9 @@ TPPINN_INLINE V sum(const JetRules& rules, JetRules::Sum which, int channel, con
   const std::int32_t* start = rules.starts + (channel * JetRules::sum_count) + which;
   V total(T{0});
   for (const JetTerm* term = rules.terms + start[0]; term != rules.terms + start[1]; ++term) {
-    total = total + (V(static_cast<T>(term->factor)) * a[term->left] * b[term->right]);
+    const bool has_factors = which == JetRules::Square || which == JetRules::Chain;
+    const V left = has_factors ? V(static_cast<T>(term->factor)) * a[term->left] : a[term->left];
+    total = total + (left * b[term->right]);
   }
   return total;
 }
