@@ -22,12 +22,15 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12.1
   - libhwy=1.4
+  - libboost-headers=1.91
   # Tests and benchmarks
   - gtest=1.17
   - python=3.13
   - pytest=9.1
   - h5py=3.16
   - matplotlib-base=3.11
+  - xarray=2026.9
+  - h5netcdf=1.8
   # Linters
   - clang-tools=22
   - clang-22

@@ -18,18 +18,26 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
 find_package(Kokkos REQUIRED)
 find_library(HWY_LIBRARY hwy REQUIRED)
+find_library(FMT_LIBRARY fmt REQUIRED)
+find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
 
 add_library(tppinn_dependencies INTERFACE)
-target_compile_definitions(tppinn_dependencies INTERFACE FMT_HEADER_ONLY OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_compile_definitions(tppinn_dependencies INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(tppinn_dependencies INTERFACE
-  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY})
+  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY} ${FMT_LIBRARY})
+
+# PyTorch's wheel holds the headers of another fmt. Ours must come first, and without the folder
+# that it is in, which may hold another LibTorch's.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/first)
+file(CREATE_LINK ${fmt_INCLUDE_DIR}/fmt ${PROJECT_BINARY_DIR}/first/fmt SYMBOLIC)
+target_include_directories(tppinn_dependencies SYSTEM INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/first>)
 
 # By its flag and not by its library's path, so that the runtime is the one that LibTorch loads.
 target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)
 target_link_options(tppinn_dependencies INTERFACE $<HOST_LINK:${OpenMP_CXX_FLAGS}>)
 
-foreach(header IN ITEMS CLI/CLI.hpp fmt/format.h highfive/highfive.hpp hwy/highway.h
-                        nlohmann/json.hpp toml++/toml.h)
+foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp highfive/highfive.hpp
+                        hwy/highway.h nlohmann/json.hpp toml++/toml.h)
   string(REGEX REPLACE "[^a-zA-Z].*" "" library ${header})
   find_path(${library}_INCLUDE_DIR ${header} REQUIRED)
   target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${${library}_INCLUDE_DIR})

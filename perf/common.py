@@ -33,7 +33,11 @@ def best_bench(
 
 
 def train(ranks: int, config: Path, folder: Path, settings: Sequence[str] = ()) -> Record:
-    """Runs or resumes a config, and returns its summary."""
+    """Runs or resumes a config, unless it has finished, and returns its summary."""
+    if (path := folder / "summary.json").exists():
+        kept: Record = json.loads(path.read_text())
+        if kept["status"] in ("done", "inaccurate"):
+            return kept
     words = command(ranks, config, "--output", folder, settings=settings)
     finished = subprocess.run(words, capture_output=True, text=True, check=False)
     if finished.returncode not in (0, 3):

@@ -18,13 +18,6 @@ PUBLISHED = {
     "soliton/kdv5-one": 1.36e-2,
     "soliton/kdv5-two": 7.22e-2,
 }
-# These shed faint short waves, which make the default tolerance of 1e-3 very slow to reach.
-TOLERANCES = {
-    "droplet/oscillation": 2e-2,
-    "droplet/splitting": 1e-2,
-    "droplet/collision-fast": 3e-3,
-    "droplet/collision-phase": 3e-3,
-}
 ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
@@ -43,17 +36,6 @@ class Tables:
 
     def chosen(self, *names: str) -> list[str]:
         return [name for name in names if any(word in name for word in self.arguments.only)]
-
-    def defaults(self) -> None:
-        """Each case with our own method."""
-        print_header(
-            "case", "published", "tolerance", "l2", "l2_modulus", "estimate", "stages", "s"
-        )
-        for case in self.chosen(*PUBLISHED):
-            summary = self.run(case, "", [f"training.tolerance={TOLERANCES.get(case, 1e-3)}"])
-            errors = (f"{summary['error'][name]:.1e}" for name in ("l2", "l2_modulus", "estimate"))
-            cells = (f"{PUBLISHED[case]:.2e}", f"{summary['tolerance']:.0e}", *errors)
-            print_row(f"`{case}`", *cells, len(summary["stages"]), f"{summary['wall_seconds']:.1f}")
 
     def recipes(self) -> None:
         """The soliton paper's recipes, in full."""
@@ -97,7 +79,7 @@ class Tables:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=("defaults", "recipes", "sweeps", "stages"))
+    parser.add_argument("table", choices=("recipes", "sweeps", "stages"))
     parser.add_argument("only", nargs="*", default=[""], help="parts of the cases' names")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--output", type=Path, default=Path("runs/papers"))

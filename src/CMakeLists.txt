@@ -15,25 +15,30 @@ if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
 endif()
 
 add_library(tppinn STATIC
-  expr/calculus.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp expr/tape.cpp
-  expr/value.cpp
+  expr/calculus.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp expr/table.cpp
+  expr/tape.cpp expr/value.cpp
   compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
   comm/communicator.cpp comm/placement.cpp
-  io/archive.cpp io/files.cpp
-  problem/config.cpp problem/grid.cpp problem/problem.cpp problem/read_conditions.cpp
+  io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp
+  problem/config.cpp problem/grid.cpp problem/problem.cpp problem/read_boundary.cpp
+  problem/read_initial.cpp problem/read_inverse.cpp problem/read_names.cpp
   problem/read_problem.cpp problem/read_training.cpp problem/scales.cpp problem/section.cpp
+  problem/toml.cpp
   network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp
-  network/model.cpp network/slopes.cpp network/storage.cpp network/tile.cpp
-  loss/loss.cpp loss/sampler.cpp
-  optimize/adam.cpp optimize/cholesky.cpp optimize/lbfgs.cpp optimize/levenberg_marquardt.cpp
-  optimize/line_search.cpp optimize/optimizer.cpp
+  network/model.cpp network/partition.cpp network/polynomials.cpp
+  network/slopes.cpp network/storage.cpp network/tile.cpp
+  loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
+  optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
+  optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
   reference/exact.cpp reference/file.cpp reference/spectral/fourier.cpp
-  reference/spectral/phi.cpp reference/spectral/refinement.cpp
+  reference/spectral/ground_state.cpp reference/spectral/phi.cpp reference/spectral/refinement.cpp
   reference/spectral/run.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
-  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/folder.cpp
-  march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/marcher.cpp
-  march/memory.cpp march/records.cpp march/run.cpp march/solution.cpp march/stage.cpp
-  march/summary.cpp march/version.cpp march/yardstick.cpp)
+  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/drift.cpp
+  march/folder.cpp
+  march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/inference.cpp
+  march/marcher.cpp march/memory.cpp march/planning.cpp march/records.cpp march/refinement.cpp march/run.cpp march/solution.cpp march/stage.cpp
+  march/summary.cpp march/trained_run.cpp march/version.cpp march/weighing.cpp
+  march/yardstick.cpp)
 if(TPPINN_CUDA)
   target_sources(tppinn PRIVATE compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()
@@ -41,10 +46,14 @@ else()
 endif()
 target_include_directories(tppinn PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options tppinn_kokkos)
+# LibTorch's tensor is most of what the compiler has to read.
+target_precompile_headers(tppinn PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
+set_source_files_properties(compute/cpu/simd_backend.cpp march/version.cpp problem/toml.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
 
 add_executable(tppinn-mpi
-  app/display.cpp app/main.cpp app/options.cpp app/reports.cpp app/signals.cpp)
+  app/display.cpp app/eval.cpp app/main.cpp app/options.cpp app/reports.cpp app/signals.cpp)
 target_include_directories(tppinn-mpi PRIVATE .)
 target_link_libraries(tppinn-mpi PRIVATE tppinn tppinn_options)
+target_precompile_headers(tppinn-mpi REUSE_FROM tppinn)
 install(TARGETS tppinn-mpi)

@@ -77,6 +77,7 @@ use_environment() {
   export PATH=$environment/bin:$PATH
   export CC=$environment/bin/x86_64-conda-linux-gnu-gcc CXX=$environment/bin/x86_64-conda-linux-gnu-g++
   export CCACHE_DIR=${CCACHE_DIR:-$store/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros
   # shellcheck source=tools/one-node.sh
   source "$root/tools/one-node.sh"
 }

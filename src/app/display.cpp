@@ -90,8 +90,9 @@ void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, 
 
 void Display::stage(const march::StageRecord& record, const std::optional<march::Errors>& errors) {
   if (is_terminal_) return;
-  note(fmt::format("stage {} finished: t = {}, network {}, {} steps, loss {:.2e}{}",
+  note(fmt::format("stage {} finished: t = {}, {} network(s) of {}, {} steps, loss {:.2e}{}",
                    record.attempt.stage, span_of(record.attempt),
+                   network::Partition{{}, record.attempt.cuts}.count(),
                    fmt::join(record.attempt.hidden, "-"), record.steps, record.loss,
                    errors ? fmt::format(", error {:.2e}", errors->l2) : ""));
 }
@@ -100,8 +101,14 @@ void Display::close(const march::Summary& summary, const io::Path& folder) {
   if (is_terminal_) fmt::print("\r\033[K");
   if (!summary.stages.empty()) print_stages(summary);
   fmt::print("\n");
-  for (const march::Drift& invariant : summary.invariants) {
+  for (const march::Conservation& invariant : summary.invariants) {
     note(fmt::format("{}: {:.7g}, drift {:.1e}", invariant.name, invariant.first, invariant.drift));
+  }
+  for (const march::Finding& unknown : summary.unknowns) {
+    const auto [least, most] = std::ranges::minmax(unknown.values);
+    note(fmt::format("{} = {:.8g}{}, standard error {:.1e}", unknown.name, least,
+                     unknown.axis ? fmt::format(" to {:.8g}", most) : "",
+                     std::ranges::max(unknown.standard_errors)));
   }
   if (const auto& errors = summary.errors)
     note(fmt::format("error: {:.2e} (l2), {:.2e} (l2_modulus)", errors->l2, errors->l2_modulus));

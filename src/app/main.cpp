@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/display.hpp"
+#include "app/eval.hpp"
 #include "app/options.hpp"
 #include "app/reports.hpp"
 #include "app/signals.hpp"
@@ -43,6 +44,11 @@ ExitStatus run_job(march::Setting& setting, const Options& options, march::Job j
 
 ExitStatus run(const Options& options, const comm::Communicator& ranks, march::Job job) {
   if (!options.has_folder()) release_signals();
+  if (options.command == Options::Command::Eval) {
+    const comm::Placement placement = comm::place(ranks, options.device);
+    ranks.on_root([&] { eval(options, placement.device); });
+    return Done;
+  }
   job.stop_request = stop_requests(options.max_seconds);
   march::Setting setting = read_setting(options, ranks);
   if (options.has_folder()) return run_job(setting, options, std::move(job));

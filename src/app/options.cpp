@@ -43,6 +43,14 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   app.set_version_flag("--version", fmt::format("tppinn-mpi {}", march::version()));
   app.require_subcommand(0, 1);
 
+  const auto add_device = [&](CLI::App& command) {
+    command.add_option("--device", options.device.kind, "Where to compute [auto]")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    command
+        .add_option("--threads", options.device.threads,
+                    "Threads for each rank [its share of the cores]")
+        ->check(CLI::Range(1, 4096));
+  };
   const auto add_common = [&](CLI::App& command, const std::string& example) {
     command.add_option("config", options.config, "The problem, as TOML")->type_name("CONFIG");
     command.add_option("--set", options.overrides, "Override a key of the config; repeatable")
@@ -50,12 +58,7 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
         ->allow_extra_args(false);
     command.add_option("--output", options.output, "The run's folder [runs/<config's stem>]")
         ->type_name("DIR");
-    command.add_option("--device", options.device.kind, "Where to compute [auto]")
-        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-    command
-        .add_option("--threads", options.device.threads,
-                    "Threads for each rank [its share of the cores]")
-        ->check(CLI::Range(1, 4096));
+    add_device(command);
     command
         .add_option("--max-time", max_time,
                     "Stop with a checkpoint after such as 90s, 45m or 11:30:00")
@@ -79,6 +82,17 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
       ->check(CLI::PositiveNumber);
   add_command("reference", Options::Command::Reference, "Run the spectral solver alone",
               "tppinn-mpi reference config.toml --set reference.tolerance=1e-9");
+  CLI::App* eval = app.add_subcommand("eval", "Print a trained run at any points, as CSV");
+  eval->add_option("run", options.output, "The run's folder")->type_name("RUN")->required();
+  eval->add_option("points", options.points, "A CSV or HDF5 file with columns x, (y,) and t")
+      ->type_name("POINTS")
+      ->required();
+  eval->add_option("expressions", options.expressions,
+                   "Of the fields and their derivatives [the fields]")
+      ->type_name("EXPR");
+  add_device(*eval);
+  eval->footer("Example:\n  tppinn-mpi eval runs/quickstart points.csv psi_xx 'abs(psi)^2'");
+  eval->callback([&options] { options.command = Options::Command::Eval; });
   CLI::App* bench = add_command("bench", Options::Command::Bench,
                                 "Time training steps, split into compute, reduce and solve",
                                 "mpirun -n 4 tppinn-mpi bench config.toml --steps 20");
@@ -95,6 +109,7 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
     throw InputError(fmt::format("{}; see tppinn-mpi --help", error.what()));
   }
 
+  if (options.command == Options::Command::Eval) return options;
   if (options.config.empty()) throw InputError("no config was given; see tppinn-mpi --help");
   if (!max_time.empty()) {
     options.max_seconds = problem::parse_duration(max_time);

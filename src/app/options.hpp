@@ -8,7 +8,7 @@
 namespace tppinn::app {
 
 struct Options {
-  enum class Command : std::uint8_t { Train, Check, Reference, Bench };
+  enum class Command : std::uint8_t { Train, Check, Reference, Eval, Bench };
   Command command = Command::Train;
   std::filesystem::path config;
   std::vector<std::string> overrides;
@@ -17,6 +17,8 @@ struct Options {
   std::optional<double> max_seconds;
   bool fresh = false;
 
+  std::filesystem::path points;  ///< of `eval`, whose run is `output`
+  std::vector<std::string> expressions;
   int planned_ranks = 0;  ///< of `check`
   compute::Index bench_steps = 0;
   bool bench_json = false;

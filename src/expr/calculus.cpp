@@ -39,6 +39,11 @@ Real chain_rule(Real f, Real da, Real db) {
     case Op::Tanh: return (1 - f * f) * da;
     case Op::Sech: return -(f * apply(Op::Tanh, a) * da);
     case Op::Atan: return da / (a * a + 1);
+    case Op::Lookup: {
+      const auto [table, nx, ny] = f.lookup();
+      return f.graph->look_up({table, nx + 1, ny}, a, b) * da +
+             f.graph->look_up({table, nx, ny + 1}, a, b) * db;
+    }
     case Op::Constant:
     case Op::Variable: break;
   }
@@ -92,7 +97,10 @@ std::vector<Real> substitute(std::span<const Real> expressions, Graph& target,
   const auto copy = [&](Real node) {
     if (const auto value = node.constant()) return target.constant(*value);
     if (node.op() != Op::Variable) {
-      return target.apply(node.op(), copies.at(node.left().id), copies.at(node.right().id));
+      const Real left = copies.at(node.left().id);
+      const Real right = copies.at(node.right().id);
+      return node.op() == Op::Lookup ? target.look_up(node.lookup(), left, right)
+                                     : target.apply(node.op(), left, right);
     }
     const auto replaced = replacement(node.symbol());
     return replaced ? *replaced : target.variable(node.symbol());

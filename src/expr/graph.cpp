@@ -22,7 +22,8 @@ Op Real::op() const { return graph->nodes_[id].op; }
 Real Real::left() const { return {graph, graph->nodes_[id].left}; }
 Real Real::right() const { return {graph, graph->nodes_[id].right}; }
 Symbol Real::symbol() const { return graph->nodes_[id].symbol; }
-bool Real::depends_on_fields() const { return graph->nodes_[id].depends_on_fields; }
+Lookup Real::lookup() const { return graph->lookups_.at(id); }
+bool Real::is_trained() const { return graph->nodes_[id].is_trained; }
 
 std::optional<double> Real::constant() const {
   if (op() != Op::Constant) return std::nullopt;
@@ -46,8 +47,9 @@ Real Graph::constant(double value) {
 
 Real Graph::variable(const Symbol& symbol) {
   if (const auto known = variables_.find(symbol); known != variables_.end()) return known->second;
+  const bool is_trained = symbol.is_field() || symbol.kind == Symbol::Kind::Unknown;
   return variables_[symbol] =
-             append({.op = Op::Variable, .depends_on_fields = symbol.is_field(), .symbol = symbol});
+             append({.op = Op::Variable, .is_trained = is_trained, .symbol = symbol});
 }
 
 std::optional<Real> Graph::simplify(Op op, Real left, Real right) {
@@ -88,11 +90,19 @@ Real Graph::apply(Op op, Real left, Real right) {
 
   const std::tuple key{op, left.id, right.id};
   if (const auto known = operations_.find(key); known != operations_.end()) return known->second;
-  return operations_[key] =
-             append({.op = op,
-                     .depends_on_fields = left.depends_on_fields() || right.depends_on_fields(),
-                     .left = left.id,
-                     .right = right.id});
+  return operations_[key] = append({.op = op,
+                                    .is_trained = left.is_trained() || right.is_trained(),
+                                    .left = left.id,
+                                    .right = right.id});
+}
+
+Real Graph::look_up(const Lookup& lookup, Real x, Real y) {
+  const Real node = append({.op = Op::Lookup,
+                            .is_trained = x.is_trained() || y.is_trained(),
+                            .left = x.id,
+                            .right = y.id});
+  lookups_[node.id] = lookup;
+  return node;
 }
 
 std::vector<Real> subexpressions(std::span<const Real> roots) {
@@ -125,6 +135,10 @@ std::vector<Symbol> fields_in(std::span<const Real> roots) {
   auto symbols = symbols_in(roots);
   std::erase_if(symbols, [](const Symbol& symbol) { return !symbol.is_field(); });
   return symbols;
+}
+
+bool involves(std::span<const Real> roots, Symbol::Kind kind) {
+  return std::ranges::count(symbols_in(roots), kind, &Symbol::kind) > 0;
 }
 
 }  // namespace tppinn::expr

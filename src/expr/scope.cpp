@@ -19,6 +19,8 @@ using Kind = Syntax::Kind;
 constexpr int max_work = 1'000'000;
 constexpr int max_depth = 1'000;
 
+constexpr double least_density = 1e-150;
+
 struct Builtin {
   const char* name;
   std::size_t arguments;
@@ -126,6 +128,17 @@ void Scope::define_field(const Source& name, int component, bool is_complex) {
                              : Value::real(re));
 }
 
+void Scope::define_unknown(const Source& name, Real value, std::optional<Axis> axis) {
+  claim(name.text, name.origin);
+  definitions_.emplace(
+      name.text, Definition{.source = name, .body = {}, .value = Value::real(value), .axis = axis});
+}
+
+void Scope::define_native(const std::string& name, const Native& function) {
+  natives_[name] = function;
+  if (!function) natives_.erase(name);
+}
+
 void Scope::check_constants() {
   for (const auto& [name, definition] : definitions_) {
     if (definition.parameters.empty()) expression({name, definition.source.origin});
@@ -230,6 +243,15 @@ std::optional<Value> Scope::field_derivative(const Syntax& name, const Frame& fr
 }
 
 Value Scope::expand(Definition& definition, const Syntax& use, const Frame& frame) {
+  if (definition.axis && definition.value && use.kind == Kind::Call) {
+    expect_arguments(use, frame.source, 1);
+    const Value argument = translate(use.operands.front(), frame);
+    if (argument.parts() == std::vector{graph_->variable(Symbol::coordinate(*definition.axis))})
+      return *definition.value;
+    throw error_at(frame.source, use.offset,
+                   fmt::format("this unknown is only known as {}({})", use.name,
+                               axis_names[*definition.axis]));
+  }
   if (definition.parameters.empty() && use.kind == Kind::Call) {
     throw error_at(frame.source, use.offset,
                    fmt::format("'{}' is a constant; a product needs '*'", use.name));
@@ -250,7 +272,9 @@ Value Scope::expand(Definition& definition, const Syntax& use, const Frame& fram
   definition.is_expanding = false;
 
   if (definition.parameters.empty()) {
-    if (!symbols_in(value.parts()).empty()) {
+    if (std::ranges::any_of(symbols_in(value.parts()), [](const Symbol& symbol) {
+          return symbol.kind != Symbol::Kind::Unknown;
+        })) {
       throw error_at(definition.source, 0,
                      "a constant cannot depend on coordinates or fields; use [functions]");
     }
@@ -261,6 +285,7 @@ Value Scope::expand(Definition& definition, const Syntax& use, const Frame& fram
 
 Value Scope::call(const Syntax& call, const Frame& frame) {
   if (definitions_.contains(call.name)) return expand(definitions_.at(call.name), call, frame);
+  if (natives_.contains(call.name)) return call_native(natives_.at(call.name), call, frame);
   const Builtin* builtin = find_builtin(call.name);
   if (builtin == nullptr) {
     throw error_at(
@@ -275,6 +300,10 @@ Value Scope::call(const Syntax& call, const Frame& frame) {
   if (call.name == "real") return Value::real(a.re);
   if (call.name == "imag") return Value::real(a.im);
   if (call.name == "conj") return {a.re, -a.im, a.is_complex};
+  // A density that is zero somewhere must leave n*log(n) and its derivatives finite.
+  if (builtin->op == Op::Log && !a.is_complex && !fields_in(a.parts()).empty()) {
+    return Value::real(apply(Op::Log, a.re + least_density));
+  }
   if (builtin->op != Op::Step && builtin->arguments == 1) return apply(builtin->op, a);
 
   const Value b = builtin->arguments == 1 ? a : translate(call.operands.back(), frame);
@@ -282,6 +311,17 @@ Value Scope::call(const Syntax& call, const Frame& frame) {
     throw error_at(frame.source, call.offset, fmt::format("'{}' needs real values", call.name));
   }
   return Value::real(apply(builtin->op, a.re, b.re));
+}
+
+Value Scope::call_native(const Native& function, const Syntax& call, const Frame& frame) {
+  std::vector<Value> arguments;
+  arguments.reserve(call.operands.size());
+  for (const Syntax& operand : call.operands) arguments.push_back(translate(operand, frame));
+  try {
+    return function(arguments);
+  } catch (const std::invalid_argument& error) {
+    throw error_at(frame.source, call.offset, error.what());
+  }
 }
 
 Value Scope::differentiate(const Syntax& call, const Frame& frame) {

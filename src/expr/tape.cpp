@@ -39,6 +39,7 @@ Tape::Tape(std::span<const Symbol> inputs, std::span<const Real> outputs)
       program_.push_back({Op::Constant, place.at(node.id), 0, 0, *value});
       continue;
     }
+    if (node.op() == Op::Lookup) lookups_[program_.size()] = node.lookup();
     program_.push_back(
         {node.op(), place.at(node.id), place.at(node.left().id), place.at(node.right().id), 0});
     release(node.left(), node);
@@ -59,7 +60,22 @@ std::vector<Column> Tape::evaluate(const std::vector<Column>& inputs) const {
   for (std::int64_t first = 0; first < points; first += stride) {
     const auto lanes = static_cast<int>(std::min(stride, points - first));
     for (int n = 0; n < inputs_; ++n) std::copy_n(&inputs[n][first], lanes, &registers[n * stride]);
-    execute(program_.data(), static_cast<int>(program_.size()), registers.data(), stride, lanes);
+    std::size_t done = 0;
+    const auto run_until = [&](std::size_t end) {
+      execute(program_.data() + done, static_cast<int>(end - done), registers.data(), stride,
+              lanes);
+      done = end + 1;
+    };
+    for (const auto& [position, lookup] : lookups_) {
+      run_until(position);
+      const Instruction& step = program_[position];
+      for (int lane = 0; lane < lanes; ++lane) {
+        registers[(step.result * stride) + lane] = lookup.table->at(
+            registers[(step.left * stride) + lane], registers[(step.right * stride) + lane],
+            lookup.order_x, lookup.order_y);
+      }
+    }
+    run_until(program_.size());
     for (int n = 0; n < outputs_; ++n) {
       std::copy_n(&registers[(inputs_ + n) * stride], lanes, &results[n][first]);
     }

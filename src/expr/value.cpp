@@ -20,7 +20,7 @@ Value polar(Real radius, Real angle) {
 
 /// Fields vanish at nodes and in their tails, where `rho * log(rho)` must be 0 and not 0 * inf.
 Real logarithm(Real a) {
-  return apply(Op::Log, a.depends_on_fields() ? a + std::numeric_limits<double>::min() : a);
+  return apply(Op::Log, a.is_trained() ? a + std::numeric_limits<double>::min() : a);
 }
 
 Value integer_power(const Value& base, int exponent) {

@@ -43,6 +43,12 @@ Sampler Sampler::one_per_cell(const compute::Device& device, DrawnPoints points,
 
 Index Sampler::count() const { return count_of(points_); }
 
+void Sampler::rewind() {
+  draw_ = 0;
+  cells_ = {1, 1, 1};
+  cumulative_.reset();
+}
+
 void Sampler::set_odds(const Tensor& odds) {
   cells_ = {odds.size(2), odds.size(1), odds.size(0)};
   // On the host, whose running sum gives the same bits every time.
@@ -69,7 +75,8 @@ compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> ta
       .count = drawn.count,
       .key = compute::derive_key(drawn.key, draw_),
       .box = {drawn.box[0], drawn.box[1], drawn.box[2]},
-      .weight = 1 / static_cast<double>(drawn.count),
+      .weight = drawn.weight / static_cast<double>(drawn.count),
+      .crowds_faces = drawn.crowds_faces,
       .cells = {cells_[0], cells_[1], cells_[2]},
       .cumulative = cumulative_.defined() ? cumulative_.const_data_ptr<double>() : nullptr};
 }

@@ -18,6 +18,8 @@ class Sampler {
   [[nodiscard]] std::array<Index, 3> shape() const { return {cells_[2], cells_[1], cells_[0]}; }
 
   void set_draw(std::uint64_t draw) { draw_ = draw; }
+  /// Draw 0, spread evenly.
+  void rewind();
   /// Draws each cell of a grid [t, y, x] in proportion to its odds.
   void set_odds(const Tensor& odds);
 

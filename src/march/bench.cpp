@@ -1,7 +1,7 @@
 #include "tppinn/march/bench.hpp"
 
-#include "tppinn/march/control.hpp"
 #include "tppinn/march/job.hpp"
+#include "tppinn/march/planning.hpp"
 
 namespace tppinn::march {
 

@@ -3,23 +3,24 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/searchsorted.h>
 
+#include "march/weighing.hpp"
 #include "tppinn/compute/random.hpp"
 #include "tppinn/expr/calculus.hpp"
 
 namespace tppinn::march {
 namespace {
 
+using compute::Index;
 using expr::Real;
 using expr::Symbol;
 using loss::ResidualBlock;
 using loss::Term;
 
-/// A residual r makes an error of about r (f dt)^m over a stage of length dt, in an equation of
-/// order m in time. This is f, from comparing local and true errors on the shipped problems: a
-/// residual changes sign, so much of it cancels, and more when it is integrated twice.
-double response_fraction(const problem::Problem& problem) {
-  return std::ranges::max(problem.time_orders) == 1 ? 0.6 : 0.12;
-}
+// What each of a patch's streams of random points is for. The last two have one for each axis.
+constexpr int for_interior = 0;
+constexpr int for_ends = 1;
+constexpr int for_joints = for_ends + expr::axis_count;
+constexpr int stream_count = for_joints + expr::axis_count;
 
 class Builder {
  public:
@@ -27,64 +28,73 @@ class Builder {
       : setting_(setting),
         problem_(setting.problem()),
         plan_(plan),
+        partition_(plan.architecture.partition()),
         graph_(graph),
-        sizes_(handoff.amplitudes),
-        response_time_(response_fraction(problem_) * plan.time.length()) {
-    // Fields keep their proportions, but an error counts against the size of the whole solution.
-    double peak = 0;
-    for (const problem::Field& field : problem_.fields)
-      peak = std::hypot(peak, sizes_[field.component]);
-    for (double& size : sizes_) size *= handoff.size / peak;
-  }
+        weighing_(setting, handoff, plan.architecture) {}
 
-  [[nodiscard]] ResidualBlock interior() const {
-    loss::DrawnPoints points = drawn(plan_.interior_points, 0);
-    points.follows_residual = plan_.follows_residual;
-    ResidualBlock block{.term = Term::Pde, .residuals = {}, .points = points};
+  void add_interior(Index patch) {
+    const Index count =
+        comm::Range{0, plan_.interior_points}.piece(patch, partition_.count()).count;
+    loss::DrawnPoints points = drawn(patch, count, for_interior);
+    points.follows_residual =
+        plan_.follows_residual && partition_.count() == 1 && !points.crowds_faces;
+    ResidualBlock& block = add_block(Term::Pde, points, {patch});
     for (std::size_t n = 0; n < problem_.equations.size(); ++n) {
-      add(block, problem_.equations[n], setting_.scales.equation_size(n, sizes_, response_time_));
+      add(block, problem_.equations[n], weighing_.equation(n, patch));
     }
-    return block;
   }
 
-  /// The symbols against the data rows of stored points.
-  [[nodiscard]] ResidualBlock data(Term term, const std::vector<Symbol>& symbols,
-                                   const Tensor& rows) const {
-    ResidualBlock block{.term = term, .residuals = {}, .points = loss::StoredPoints{rows}};
-    for (int n = 0; n < std::ssize(symbols); ++n) {
-      add(block, {graph_.variable(symbols[n]) - graph_.variable(Symbol::datum(n))},
-          size_of(symbols[n]));
-    }
-    return block;
-  }
-
-  [[nodiscard]] ResidualBlock conditions(expr::Axis axis, bool is_upper) const {
-    ResidualBlock block{.term = Term::Boundary, .residuals = {}, .points = face(axis, is_upper)};
+  void add_conditions(Index patch, expr::Axis axis, bool is_upper) {
+    ResidualBlock& block = add_block(Term::Boundary, end_points(patch, axis, is_upper), {patch});
     for (std::size_t n = 0; n < problem_.boundary.size(); ++n) {
       const problem::BoundaryCondition& condition = problem_.boundary[n];
       if (condition.axis != axis || condition.is_upper != is_upper) continue;
-      add(block, condition.equation, setting_.scales.condition_size(n, sizes_, response_time_));
+      add(block, condition.equation, weighing_.condition(n, patch));
     }
-    return block;
   }
 
-  /// The jump across the seam in each derivative below the equations' order.
-  [[nodiscard]] ResidualBlock seam(expr::Axis axis) const {
-    ResidualBlock block{.term = Term::Boundary, .residuals = {}, .points = face(axis, false)};
-    block.site_shift[axis] = problem_.domain.box[axis].length();
-    for (Symbol here : problem_.values()) {
-      for (; here.order[axis] < std::max(1, problem_.order(problem_.field_of(here.index), axis));
-           ++here.order[axis]) {
-        const Symbol across = Symbol::field(here.index, here.order, 1);
-        add(block, {graph_.variable(here) - graph_.variable(across)}, size_of(here));
-      }
+  /// Ties the two ends of a periodic axis that has no cuts.
+  void add_seam(Index patch, expr::Axis axis) {
+    network::Sites sites{patch};
+    sites.shift[axis] = problem_.domain.box[axis].length();
+    ResidualBlock& block = add_block(Term::Boundary, end_points(patch, axis, false), sites);
+    for (const Symbol& symbol : continuous(axis))
+      add(block, {jump(symbol)}, weighing_.symbol(symbol, patch));
+  }
+
+  /// Ties a patch to the next along an axis, which for the last one is the first.
+  void add_joint(Index patch, expr::Axis axis) {
+    const bool wraps = partition_.position(patch, axis) + 1 == partition_.count(axis);
+    const Index next = patch + (partition_.stride(axis) * (wraps ? 1 - partition_.count(axis) : 1));
+    const Index count = joint_points(axis);
+    for (const bool is_lower : {true, false}) {
+      const auto [own, other] = is_lower ? std::pair(patch, next) : std::pair(next, patch);
+      loss::DrawnPoints points = on_face(drawn(own, count, for_joints + axis), own, axis, is_lower);
+      points.key = drawn(patch, count, for_joints + axis).key;
+      network::Sites sites{own, other};
+      if (wraps) sites.shift[axis] = (is_lower ? -1 : 1) * problem_.domain.box[axis].length();
+      ResidualBlock& block = add_block(Term::Boundary, points, sites);
+      block.joint = joints_;
+      for (const Symbol& symbol : continuous(axis))
+        add(block, {jump(symbol)}, weighing_.jump(symbol, patch, next, axis));
     }
-    return block;
+    ++joints_;
+  }
+
+  /// The symbols against the data rows of stored points.
+  void add_data(Term term, const std::vector<Symbol>& symbols, const Tensor& rows) {
+    for_each_patch(term, rows, [&](ResidualBlock& block) {
+      for (int n = 0; n < std::ssize(symbols); ++n) {
+        add(block, {graph_.variable(symbols[n]) - wanted(term, symbols[n], n)},
+            weighing_.symbol(symbols[n], block.sites.patch));
+      }
+    });
   }
 
   /// Drawn points, each moved to the nearest place where the reference is known.
-  [[nodiscard]] ResidualBlock measured(const Trace& trace, bool is_upper) const {
-    const Tensor rows = loss::draw_points(setting_.device(), face(trace.axis, is_upper), 0);
+  void add_measured(Index patch, const Trace& trace, bool is_upper) {
+    const Tensor rows =
+        loss::draw_points(setting_.device(), end_points(patch, trace.axis, is_upper), 0);
     Tensor place = rows[0].mul(0).to(at::kLong);
     for (const expr::Axis axis : {expr::T, expr::Y, expr::X}) {
       const Tensor nodes = compute::to_tensor(trace.request.grid.axes[axis]);
@@ -93,67 +103,167 @@ class Builder {
       rows[axis].copy_(nodes.index_select(0, nearest));
       place = place.mul(nodes.numel()).add(nearest);
     }
-    return data(Term::Boundary, trace.request.symbols,
-                at::cat({rows, trace.values.flatten(1).index_select(1, place)}));
+    add_data(Term::Boundary, trace.request.symbols,
+             at::cat({rows, trace.values.flatten(1).index_select(1, place)}));
+  }
+
+  void add_observations(const problem::Observations& observed) {
+    const Tensor given = compute::to_tensor(observed.rows);
+    const Tensor values = given.slice(0, -1);
+    const Tensor weights =
+        values.mul(0).add(plan_.data_weight / static_cast<double>(values.numel()));
+    const Real quantity = observed.quantity;
+    const double spread = values.square().mean().sqrt().item<double>();
+    for_each_patch(Term::Observations, at::cat({given.slice(0, 0, -1), weights, values}),
+                   [&](ResidualBlock& block) {
+                     const bool is_field = quantity.op() == expr::Op::Variable;
+                     add(block, {quantity - problem_.graph->variable(Symbol::datum(0))},
+                         is_field ? weighing_.symbol(quantity.symbol(), block.sites.patch)
+                                  : (spread > 0 ? spread : 1));
+                   });
+  }
+
+  std::vector<ResidualBlock> finish() && {
+    std::erase_if(blocks_, [](const ResidualBlock& block) { return block.residuals.empty(); });
+    return std::move(blocks_);
   }
 
  private:
-  [[nodiscard]] double size_of(const Symbol& symbol) const {
-    return setting_.scales.size_of(symbol, sizes_, response_time_);
+  /// Half as many again as the polynomials have terms on the face.
+  [[nodiscard]] Index joint_points(expr::Axis axis) const {
+    const auto& degrees = plan_.architecture.degrees;
+    if (degrees.empty()) return problem_.domain.space_axes().size() == 1 ? 32 : 128;
+    return 3 * std::ranges::count(degrees, 0, [&](auto& degree) { return degree[axis]; }) / 2;
+  }
+
+  /// The derivatives that may not jump along an axis: those below the equations' order.
+  [[nodiscard]] std::vector<Symbol> continuous(expr::Axis axis) const {
+    if (axis == expr::T) return problem_.state();
+    std::vector<Symbol> symbols;
+    for (Symbol symbol : problem_.values()) {
+      const int order = std::max(1, problem_.order(problem_.field_of(symbol.index), axis));
+      for (; symbol.order[axis] < order; ++symbol.order[axis]) symbols.push_back(symbol);
+    }
+    return symbols;
+  }
+
+  [[nodiscard]] Real jump(const Symbol& symbol) const {
+    return graph_.variable(symbol) - graph_.variable(Symbol::field(symbol.index, symbol.order, 1));
+  }
+
+  /// Column n of the data; but initial data that involves unknowns moves with them.
+  [[nodiscard]] Real wanted(Term term, const Symbol& symbol, int n) const {
+    if (term != Term::Initial || problem_.unknowns.empty() ||
+        !problem_.initial.at(symbol).is_trained())
+      return graph_.variable(Symbol::datum(n));
+    return copied({problem_.initial.at(symbol)}).front();
+  }
+
+  ResidualBlock& add_block(Term term, std::variant<loss::DrawnPoints, loss::StoredPoints> points,
+                           const network::Sites& sites) {
+    return blocks_.emplace_back(
+        ResidualBlock{.term = term, .residuals = {}, .points = std::move(points), .sites = sites});
+  }
+
+  /// Gives `fill` a new block for each patch in which some of the stored points lie.
+  template <class Fill>
+  void for_each_patch(Term term, const Tensor& rows, const Fill& fill) {
+    const std::vector<Tensor> members = partition_.sort(rows);
+    for (Index patch = 0; patch < partition_.count(); ++patch) {
+      if (members[patch].numel() == 0) continue;
+      fill(add_block(term, loss::StoredPoints{rows.index_select(1, members[patch])}, {patch}));
+    }
+  }
+
+  [[nodiscard]] std::vector<Real> copied(const std::vector<Real>& expressions) const {
+    return substitute(expressions, graph_, [](const Symbol& /*symbol*/) { return std::nullopt; });
   }
 
   void add(ResidualBlock& block, const std::vector<Real>& residuals, double size) const {
     double factor = 1 / size;
     if (const auto& weights = plan_.weights) {
-      factor = std::sqrt(std::array{weights->pde, weights->initial, weights->boundary}.at(
-          static_cast<int>(block.term)));
+      factor = std::sqrt(
+          std::array{weights->pde, weights->initial, weights->boundary, weights->observations}.at(
+              static_cast<int>(block.term)));
     }
-    const auto unchanged = [](const Symbol& /*symbol*/) { return std::nullopt; };
-    for (const Real residual : substitute(residuals, graph_, unchanged))
-      block.residuals.push_back(factor * residual);
+    for (const Real residual : copied(residuals)) block.residuals.push_back(factor * residual);
   }
 
-  [[nodiscard]] loss::DrawnPoints drawn(compute::Index count, int stream) const {
-    loss::DrawnPoints points{
-        .box = problem_.domain.box, .count = count, .key = compute::derive_key(plan_.key, stream)};
-    points.box[expr::T] = plan_.time;
-    return points;
+  // Errors add in squares over time, and are a mean over space.
+  [[nodiscard]] loss::DrawnPoints drawn(Index patch, Index count, int stream) const {
+    return {.box = partition_.box_of(patch),
+            .count = std::max<Index>(count, 1),
+            .key = compute::derive_key(plan_.key, (patch * stream_count) + stream),
+            .crowds_faces = !plan_.architecture.degrees.empty(),
+            .weight = partition_.share(patch, expr::X) * partition_.share(patch, expr::Y)};
   }
 
-  // Both ends share a key, and so their times.
-  [[nodiscard]] loss::DrawnPoints face(expr::Axis axis, bool is_upper) const {
-    loss::DrawnPoints points = drawn(plan_.boundary_points, 1 + axis);
+  [[nodiscard]] loss::DrawnPoints on_face(loss::DrawnPoints points, Index patch, expr::Axis axis,
+                                          bool is_upper) const {
     compute::Interval& side = points.box[axis];
     side.lower = side.upper = is_upper ? side.upper : side.lower;
+    if (axis != expr::T) points.weight /= partition_.share(patch, axis);
     return points;
+  }
+
+  // In a single patch both ends share a key, and so their times.
+  [[nodiscard]] loss::DrawnPoints end_points(Index patch, expr::Axis axis, bool is_upper) const {
+    const Index count = plan_.boundary_points * partition_.count(axis) / partition_.count();
+    return on_face(drawn(patch, count, for_ends + axis), patch, axis, is_upper);
   }
 
   const Setting& setting_;
   const problem::Problem& problem_;
   const BlockPlan& plan_;
+  network::Partition partition_;
   expr::Graph& graph_;
-  std::vector<double> sizes_;
-  double response_time_;
+  Weighing weighing_;
+  std::vector<ResidualBlock> blocks_;
+  Index joints_ = 0;
 };
+
+void add_faces(Builder& builder, const Setting& setting, const network::Architecture& architecture,
+               Index patch, expr::Axis axis) {
+  const Index count = architecture.partition().count(axis);
+  const Index position = architecture.partition().position(patch, axis);
+  const bool is_periodic = setting.domain().periodic[axis];
+  if (position + 1 < count || (is_periodic && count > 1)) builder.add_joint(patch, axis);
+  if (is_periodic && count == 1 && !architecture.chart.periodic[axis])
+    builder.add_seam(patch, axis);
+  for (const bool is_upper : {false, true}) {
+    if (position != (is_upper ? count - 1 : 0)) continue;
+    builder.add_conditions(patch, axis, is_upper);
+    for (const Trace& trace : setting.traces) {
+      if (trace.axis == axis) builder.add_measured(patch, trace, is_upper);
+    }
+  }
+}
 
 }  // namespace
 
 std::vector<ResidualBlock> make_blocks(const Setting& setting, const Handoff& handoff,
                                        const Tensor& initial_points, const BlockPlan& plan,
                                        expr::Graph& graph) {
-  const Builder builder(setting, handoff, plan, graph);
-  std::vector blocks{builder.interior(),
-                     builder.data(Term::Initial, handoff.symbols, initial_points)};
-  for (const expr::Axis axis : setting.domain().space_axes()) {
-    if (setting.domain().periodic[axis] && !plan.exact_periodicity)
-      blocks.push_back(builder.seam(axis));
-    for (const bool is_upper : {false, true}) blocks.push_back(builder.conditions(axis, is_upper));
+  Builder builder(setting, handoff, plan, graph);
+  const Index patches = plan.architecture.partition().count();
+  for (Index patch = 0; patch < patches; ++patch) builder.add_interior(patch);
+  builder.add_data(Term::Initial, handoff.symbols, initial_points);
+  for (Index patch = 0; patch < patches; ++patch) {
+    for (const expr::Axis axis : expr::all_axes)
+      add_faces(builder, setting, plan.architecture, patch, axis);
   }
-  for (const Trace& trace : setting.traces) {
-    for (const bool is_upper : {false, true}) blocks.push_back(builder.measured(trace, is_upper));
+  for (const problem::Observations& observed : setting.problem().observations) {
+    builder.add_observations(observed);
   }
-  std::erase_if(blocks, [](const ResidualBlock& block) { return block.residuals.empty(); });
-  return blocks;
+  return std::move(builder).finish();
+}
+
+std::vector<ResidualBlock> initial_blocks(const Setting& setting, const Handoff& handoff,
+                                          const Tensor& initial_points, const BlockPlan& plan,
+                                          expr::Graph& graph) {
+  Builder builder(setting, handoff, plan, graph);
+  builder.add_data(Term::Initial, handoff.symbols, initial_points);
+  return std::move(builder).finish();
 }
 
 }  // namespace tppinn::march

@@ -18,6 +18,7 @@ Checkpoint from_archive(const io::Archive& archive) {
     checkpoint.progress = parse_progress(archive.texts.at("progress"));
   if (archive.texts.contains("network/activation"))
     checkpoint.previous = network::load_model(archive);
+  if (archive.arrays.contains("drift")) checkpoint.drift = archive.arrays.at("drift");
   if (archive.arrays.contains("trained")) checkpoint.trained = archive.arrays.at("trained");
   checkpoint.optimizer = archive.group("optimizer");
   return checkpoint;
@@ -37,6 +38,7 @@ Checkpoint Checkpoint::after(const FinishedStage& stage, double seconds) {
   return {.seconds = seconds,
           .progress = next,
           .previous = stage.model,
+          .drift = stage.drift,
           .trained = {},
           .optimizer = {}};
 }
@@ -59,12 +61,15 @@ Checkpoint Store::load(std::vector<std::string>& notes) const {
   }
 
   // A stage file is written before the checkpoint that follows it, and is never written again.
-  const Index finished = paths_.finished_stages();
+  const Index finished =
+      finished_stages(checkpoint.progress ? checkpoint.progress->experience.pass : 1);
   if (finished < stages_before(checkpoint)) {
     throw InputError(fmt::format("{} is missing from the run; put it back, or {}",
                                  paths_.stage(finished + 1).string(), way_out));
   }
-  if (finished > stages_before(checkpoint)) {
+  const bool is_among_joint_stages =
+      checkpoint.progress && !checkpoint.progress->attempt.cuts[expr::T].empty();
+  if (finished > stages_before(checkpoint) && !is_among_joint_stages) {
     source = io::read_archive(paths_.stage(finished));
     checkpoint = Checkpoint::after(paths_.read_stage(finished), checkpoint.seconds);
   }
@@ -75,6 +80,18 @@ Checkpoint Store::load(std::vector<std::string>& notes) const {
     check_holds_no_results();
   }
   return checkpoint;
+}
+
+Index Store::finished_stages(int pass) const {
+  const Index count = paths_.finished_stages();
+  return count > 0 && pass > 1 && paths_.read_stage(1).record.experience.pass < pass ? 0 : count;
+}
+
+void Store::begin_pass(int pass) const {
+  if (pass == 1 || finished_stages(pass) == paths_.finished_stages()) return;
+  const io::Path target = paths_.abandoned_stages(pass - 1);
+  create_directories(target.parent_path());
+  rename(paths_.stage(1).parent_path(), target);
 }
 
 void Store::check_identity(const io::Archive& archive, const Checkpoint& checkpoint) const {
@@ -101,6 +118,7 @@ void Store::save(const Checkpoint& checkpoint) const {
   archive.arrays["seconds"] = compute::to_tensor(std::span(&checkpoint.seconds, 1));
   if (checkpoint.progress) archive.texts["progress"] = to_text(*checkpoint.progress);
   if (checkpoint.previous) network::store_model(*checkpoint.previous, archive);
+  if (checkpoint.drift.defined()) archive.arrays["drift"] = checkpoint.drift;
   if (checkpoint.trained.defined()) archive.arrays["trained"] = checkpoint.trained;
   archive.add_group("optimizer", checkpoint.optimizer);
   io::write_archive(paths_.checkpoint(), archive, paths_.older_checkpoint());
@@ -110,9 +128,11 @@ void Store::save(const FinishedStage& stage) const {
   io::Archive archive = preamble_;
   archive.texts["record"] = to_text(stage.record);
   network::store_model(stage.model, archive);
+  if (stage.drift.defined()) archive.arrays["drift"] = stage.drift;
+  archive.add_group("points", stage.points);
   const io::Path path = paths_.stage(stage.record.attempt.stage);
   create_directories(path.parent_path());
-  io::write_archive(path, archive);
+  if (!exists(path)) io::write_archive(path, archive);
 }
 
 }  // namespace tppinn::march

@@ -2,137 +2,227 @@
 
 #include <algorithm>
 
-#include "tppinn/march/memory.hpp"
+#include "tppinn/march/refinement.hpp"
 
 namespace tppinn::march {
 namespace {
 
-// Training aims this far below the tolerance, since errors can grow after they are made.
-constexpr double margin = 2;
-
-// A step costs the sixth power of the width, so the network starts small and grows when it must.
-constexpr std::size_t default_depth = 4;
-constexpr double first_width = 12;
-constexpr double widening = 1.25;
-constexpr int most_widenings = 5;
-
 // An optimiser has stalled when its error has not fallen by a fifth in so many checks.
 constexpr double progress_factor = 0.8;
 constexpr Index patience = 25;
+constexpr Index polynomials_patience = 4;
 constexpr Index first_order_check_interval = 100;
+// Polynomials that are this far within the target need not converge.
+constexpr double far_within = 0.03;
 
-// A stage that needs fewer steps than the first, or more than the second, is too short or too long.
+// An attempt this near its target stands, and the later stages make up for it.
+constexpr double near_enough = 1.3;
+// New cuts aim at this fraction of the target, so that most attempts stand.
+constexpr double aim = 0.6;
+constexpr Index most_patches = 1024;
+// A retry that gains less than this has met a kink or a shock.
+constexpr double stubborn_gain = 4;
+// Without polynomials, a stage that needs fewer steps than the first, or more than the second, is
+// too short or too long.
 constexpr Index few_steps = 40;
 constexpr Index many_steps = 120;
 constexpr double stretch = 1.4;
 
-// A stalled stage this near its target stands: the margin covers it.
-constexpr double near_enough = 1.3;
 // So many retries that together gain less than this show that more effort does not help.
 constexpr std::size_t fair_trial = 4;
-constexpr double least_gain = 1.5;
-constexpr std::size_t most_retries = 12;
-constexpr double most_stages = 1e5;
+constexpr double least_gain = 2.5;
+constexpr std::size_t most_retries = 30;
+constexpr int most_passes = 3;
+// Rounding keeps the local errors from going much lower.
+constexpr double least_local_error = 1e-11;
 
-std::vector<Index> default_hidden(int size) {
-  return std::vector<Index>(default_depth, std::llround(first_width * std::pow(widening, size)));
-}
+// A misfit so many times the equations' own error is noise, and then counts for so much less.
+constexpr double noisy_misfit = 2;
+constexpr double reweighting = 0.1;
+// The equations must hold this much better than noisy data do, or they would bias the unknowns.
+constexpr double below_noise = 4;
+// An unknown within so many standard errors of zero cannot be told from it.
+constexpr double significance = 4;
 
-double stage_end(const Setting& setting, const Experience& experience, double start) {
+/// Moves the cuts, and the next stage's end, to where the error would be `goal`. Returns whether
+/// that makes anything finer.
+bool recut(const Setting& setting, const Attempt& attempt, const Blame& blame, double goal,
+           Outcome outcome, Experience& experience) {
   const problem::Domain& domain = setting.domain();
-  const auto next_break = std::ranges::upper_bound(domain.breaks, start);
-  const double limit = next_break == domain.breaks.end() ? domain.time().upper : *next_break;
-
-  const std::vector<double>& edges = setting.config.training.edges;
-  if (!edges.empty()) {
-    // After the horizon has grown, a start may lie just short of an edge: skip that sliver.
-    auto next = std::ranges::upper_bound(edges, start);
-    if (*next < limit && *next - start < (*next - *std::prev(next)) / 4) ++next;
-    return *next;
+  network::Partition partition{domain.box, attempt.cuts};
+  partition.box[expr::T] = attempt.time;
+  const Blame pieces = pieces_for(blame, goal, outcome);
+  network::Partition next = partition;
+  for (const expr::Axis axis : expr::all_axes) {
+    if (may_cut(setting, attempt, axis)) {
+      next.cuts[axis] = cuts_for(partition.edges(axis), pieces[axis], domain.periodic[axis],
+                                 axis == expr::T ? 1 : 2);
+    }
   }
-  const double wanted = experience.length > 0 ? experience.length : setting.scales.time();
-  const double count =
-      std::round((limit - start) / std::max(wanted, domain.time().length() / most_stages));
-  return count <= 1 ? limit : start + ((limit - start) / count);
+  if (next.count() > most_patches) next = partition;
+  experience.cuts = next.cuts;
+  if (may_resize(setting)) experience.length /= pieces[expr::T].front();
+  return experience.length < 0.95 * attempt.time.length() || next.count() > partition.count();
 }
 
-/// Halves the stage or widens the network, in turn where both are free. False if neither is.
-bool try_harder(const Setting& setting, const Attempt& attempt, Experience& experience) {
-  const problem::TrainingPlan& training = setting.config.training;
-  Attempt wider = attempt;
-  wider.hidden = default_hidden(experience.size + 1);
-  const bool can_widen = training.stage(attempt.stage).hidden.empty() &&
-                         experience.size < most_widenings &&
-                         !setting.ranks().any(footprint(setting, wider).bytes >
-                                              static_cast<double>(setting.placement.memory));
-  const bool can_halve = training.edges.empty();
-  if (can_widen && (!can_halve || attempt.retries % 2 == 1)) {
-    ++experience.size;
-  } else if (can_halve) {
-    experience.length = attempt.time.length() / 2;
+/// These two return whether the next attempt will be able to do more.
+bool adapt_polynomials(const Setting& setting, const Blame& blame, double goal, Outcome outcome,
+                       Progress& progress) {
+  Experience& experience = progress.experience;
+  const bool is_finer = recut(setting, progress.attempt, blame, goal, outcome, experience);
+  // Gauss-Newton starts from fields that stand still, and is slow if they move far.
+  if (progress.attempt_steps <= polynomials_patience || !may_resize(setting)) return is_finer;
+  experience.length = std::min(experience.length, progress.attempt.time.length() / stretch);
+  return true;
+}
+
+// Shortens the stage and widens the network in turn, as far as each is free.
+bool adapt_network(const Setting& setting, const Blame& blame, double goal, Outcome outcome,
+                   Progress& progress) {
+  const Attempt& attempt = progress.attempt;
+  Experience& experience = progress.experience;
+  if (outcome == Outcome::Stands) {
+    if (progress.attempt_steps < few_steps && attempt.retries == 0) experience.length *= stretch;
+    if (progress.attempt_steps > many_steps) experience.length /= stretch;
+    return false;
   }
-  return can_widen || can_halve;
+  const bool may_shorten = may_resize(setting) || may_cut(setting, attempt, expr::T);
+  if (may_widen(setting, attempt, experience) && (!may_shorten || attempt.retries % 2 == 1)) {
+    ++experience.widenings;
+    return true;
+  }
+  if (!may_resize(setting)) return recut(setting, attempt, blame, goal, outcome, experience);
+  experience.length /= 2;
+  return true;
+}
+
+/// Records the attempt's error, and raises the floor where more effort has stopped helping.
+Outcome weigh(double error, double target, Experience& experience) {
+  std::vector<double>& misses = experience.misses;
+  const bool helps =
+      misses.size() < fair_trial || misses[misses.size() - fair_trial] > least_gain * error;
+  const bool is_stubborn = !misses.empty() && misses.back() < stubborn_gain * error;
+  misses.push_back(error);
+  if (error < experience.floor / 4) experience.floor /= 2;
+  if (error <= near_enough * target) return Outcome::Stands;
+  if (helps && misses.size() <= most_retries)
+    return is_stubborn ? Outcome::Stubborn : Outcome::Missed;
+  experience.floor = 2 * error;
+  return Outcome::Stands;
+}
+
+/// Plans for what comes next. Returns whether that is another attempt at this stage.
+bool adapt(const Setting& setting, const network::Model& model, const LocalError& error,
+           Progress& progress) {
+  const Attempt& attempt = progress.attempt;
+  Experience& experience = progress.experience;
+  if (error.equations > near_enough * attempt.target &&
+      error.misfit > noisy_misfit * error.equations &&
+      attempt.retries < static_cast<int>(most_retries)) {
+    experience.inference.data_weight *= reweighting;
+    return true;
+  }
+  const bool is_noisy = attempt.inference.data_weight < 1;
+  const double target =
+      is_noisy ? std::min(attempt.target, error.misfit / below_noise) : attempt.target;
+  const Outcome outcome = weigh(error.equations, target, experience);
+  const bool can_do_more = (attempt.has_polynomials() ? adapt_polynomials : adapt_network)(
+      setting, apportion(setting.scales, model, error.squares),
+      aim * std::max(target, experience.floor), outcome, progress);
+  return outcome != Outcome::Stands && can_do_more;
+}
+
+/// Holds at zero the unknowns that cannot be told from it. Returns whether there are new ones.
+bool drop_insignificant(const Estimates& unknowns, Inference& inference) {
+  const std::size_t before = inference.zeros.size();
+  for (Index n = 0; n < std::ssize(unknowns.covariance); ++n) {
+    if (std::abs(unknowns.values[n]) < significance * std::sqrt(unknowns.covariance[n][n]))
+      inference.zeros.push_back(n);
+  }
+  return inference.zeros.size() > before;
 }
 
 }  // namespace
-
-Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
-                     double start, int retries) {
-  const problem::TrainingPlan& training = setting.config.training;
-  Attempt attempt{.stage = number,
-                  .retries = retries,
-                  .time = {start, stage_end(setting, experience, start)},
-                  .hidden = training.stage(number).hidden};
-  if (attempt.hidden.empty()) attempt.hidden = default_hidden(experience.size);
-  // The stages' errors add in squares, and each gets its share of the horizon.
-  const double share = std::sqrt(attempt.time.length() / setting.domain().time().length());
-  attempt.target = experience.allowance * training.tolerance.value_or(0) / margin * share;
-  return attempt;
-}
 
 Index check_interval(const Attempt& attempt, const problem::OptimizerPlan& optimizer) {
   if (attempt.target == 0 && optimizer.steps) return 0;
   return optimizer.method == problem::Method::LevenbergMarquardt ? 1 : first_order_check_interval;
 }
 
-std::optional<std::string> reason_to_stop(const problem::OptimizerPlan& optimizer,
-                                          double local_error, Progress& progress) {
-  if (local_error <= progress.attempt.target) return "tolerance";
-  if (optimizer.steps) return std::nullopt;
+std::optional<std::string> reason_to_stop(const Setting& setting,
+                                          const problem::OptimizerPlan& optimizer,
+                                          const LocalError& error, Progress& progress) {
+  const Attempt& attempt = progress.attempt;
+  const bool is_inverse = setting.problem().is_inverse();
   Best& best = progress.best;
-  if (progress.phase_steps == 0 || local_error < progress_factor * best.error)
-    best = {local_error, progress.phase_steps};
-  if (progress.phase_steps - best.step > patience * check_interval(progress.attempt, optimizer))
+  const bool has_gained = progress.phase_steps == 0 || error.total() < progress_factor * best.error;
+  // Polynomials are fitted to the end: what an unfinished fit leaves is smooth, and adds up from
+  // stage to stage. But an unknown that multiplies a field only moves once the field is there.
+  const bool is_quick = attempt.has_polynomials() && !optimizer.steps &&
+                        optimizer.method == problem::Method::LevenbergMarquardt;
+  if (is_quick && progress.has_converged && !(is_inverse && has_gained)) return "converged";
+  if (error.total() <= attempt.target * (is_quick ? far_within : 1)) return "tolerance";
+  if (optimizer.steps) return std::nullopt;
+
+  if (has_gained) best = {error.total(), progress.phase_steps};
+  const Index checks = is_quick && may_resize(setting) ? polynomials_patience : patience;
+  if (progress.phase_steps - best.step > checks * check_interval(attempt, optimizer))
     return "stalled";
   return std::nullopt;
 }
 
-bool judge(const Setting& setting, double local_error, Progress& progress) {
+bool judge(const Setting& setting, const network::Model& model, const LocalError& error,
+           const Estimates& unknowns, Progress& progress) {
   const Attempt& attempt = progress.attempt;
   Experience& experience = progress.experience;
+  if (getenv("V") && setting.ranks().is_root()) {
+    printf("t=%.4g dt=%.3g m=%ldx%ldx%ld h%ld steps %ld %s err %.1e misfit %.1e target %.1e w %.0e",
+           attempt.time.lower, attempt.time.length(), attempt.cuts[0].size() + 1,
+           attempt.cuts[1].size() + 1, attempt.cuts[2].size() + 1, attempt.hidden[0],
+           progress.attempt_steps, progress.stops.back().c_str(), error.equations, error.misfit,
+           attempt.target, attempt.inference.data_weight);
+    for (double v : unknowns.values) printf(" %.6g", v);
+    puts("");
+  }
   // Optimisers that the user has set are run as they are, once.
   if (attempt.target > 0 && setting.config.training.stage(attempt.stage).optimizers.empty()) {
-    const double miss = local_error / attempt.target;
-    std::vector<double>& misses = experience.misses;
     experience.length = attempt.time.length();
-    if (miss > near_enough) {
-      const bool helps =
-          misses.size() < fair_trial || misses[misses.size() - fair_trial] > least_gain * miss;
-      misses.push_back(miss);
-      if (helps && misses.size() <= most_retries && try_harder(setting, attempt, experience))
-        return false;
-      experience.allowance *= miss;
-    } else if (progress.attempt_steps < few_steps && misses.empty()) {
-      experience.length *= stretch;
-    } else if (progress.attempt_steps > many_steps) {
-      experience.length /= stretch;
-    }
-    misses.clear();
+    experience.cuts = attempt.cuts;
+    if (adapt(setting, model, error, progress)) return false;
+    experience.misses.clear();
   }
-  experience.squared_error += local_error * local_error;
+  if (setting.config.training.sparse && drop_insignificant(unknowns, experience.inference)) {
+    experience.cuts = attempt.cuts;
+    return false;
+  }
+  if (attempt.stage == 1) experience.end = setting.domain().time().upper;
+  experience.squared_size += error.size * error.size * attempt.time.length();
+  experience.squared_error += error.equations * error.equations;
   return true;
 }
 
-double estimate_error(const Experience& experience) { return std::sqrt(experience.squared_error); }
+double estimate_error(const Experience& experience, double span) {
+  return std::sqrt(experience.squared_error + (experience.squared_drift / span));
+}
+
+std::optional<Experience> next_pass(const Setting& setting, const Experience& experience) {
+  const Interval& horizon = setting.domain().time();
+  const double excess = margin * estimate_error(experience, horizon.length()) /
+                        setting.config.training.tolerance.value_or(INFINITY);
+  const double local = std::sqrt(experience.squared_error);
+  // Stages that the user has kept, by making the horizon longer, stay as they are.
+  const bool may_start_again = experience.end == horizon.upper && experience.pass < most_passes;
+  const bool is_from_growth = local < near_enough * error_budget(setting, experience);
+  if (excess <= 1 || !may_start_again || !is_from_growth || local < excess * least_local_error)
+    return std::nullopt;
+
+  // The growth of one sample of the errors is only a rough guide to that of the next.
+  const double wanted =
+      std::max(local / (excess * std::clamp(excess, 3.0, 10.0)), least_local_error);
+  Experience next;
+  next.pass = experience.pass + 1;
+  next.caution = wanted / error_budget(setting, next);
+  return next;
+}
 
 }  // namespace tppinn::march

@@ -16,6 +16,7 @@ std::vector<io::Path> run_files(const FolderPaths& paths) {
   std::vector files{paths.checkpoint(),
                     paths.older_checkpoint(),
                     paths.stage(1).parent_path(),
+                    paths.abandoned_stages(1).parent_path(),
                     paths.solution(),
                     paths.summary(),
                     paths.history(),
@@ -31,6 +32,10 @@ io::Path FolderPaths::stage(Index number) const {
   return root / "stages" / fmt::format("{:04}.h5", number);
 }
 
+io::Path FolderPaths::abandoned_stages(int pass) const {
+  return root / "abandoned" / fmt::format("pass-{}", pass);
+}
+
 Index FolderPaths::finished_stages() const {
   Index count = 0;
   while (exists(stage(count + 1))) ++count;
@@ -39,7 +44,8 @@ Index FolderPaths::finished_stages() const {
 
 FinishedStage FolderPaths::read_stage(Index number) const {
   const io::Archive archive = io::read_archive(stage(number));
-  return {parse_stage_record(archive.texts.at("record")), network::load_model(archive)};
+  return {parse_stage_record(archive.texts.at("record")), network::load_model(archive),
+          archive.arrays.contains("drift") ? archive.arrays.at("drift") : Tensor()};
 }
 
 FolderLock::FolderLock(FolderPaths paths, bool fresh) : paths_(std::move(paths)) {

@@ -24,6 +24,7 @@ class Source {
 
   /// [symbols, n] at points [3, n].
   Tensor operator()(const std::vector<Symbol>& symbols, const Tensor& points) const {
+    if (symbols.empty()) return at::empty({0, points.size(1)}, at::kDouble);
     if (previous_) return network::evaluate(setting_.device(), *previous_, symbols, points);
     std::vector<expr::Real> fields;
     fields.reserve(symbols.size());
@@ -86,6 +87,16 @@ Tensor measure(const Setting& setting, const Tensor& values, bool is_first) {
 
 }  // namespace
 
+Tensor held_fields(const Setting& setting, const std::optional<network::Model>& previous,
+                   const Tensor& points) {
+  const Tensor held = points.clone();
+  if (previous) {
+    const auto [first, last] = previous->architecture.chart.box[expr::T];
+    held[expr::T].clamp_(first, last);
+  }
+  return Source(setting, previous)(setting.problem().values(), held);
+}
+
 Handoff hand_off(const Setting& setting, const std::optional<network::Model>& previous,
                  const HandoffPlan& plan) {
   const problem::Problem& problem = setting.problem();
@@ -94,21 +105,35 @@ Handoff hand_off(const Setting& setting, const std::optional<network::Model>& pr
   if (!previous)
     std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
 
+  const Index count = std::max(plan.count, plan.architecture.partition().stride(expr::T));
   const Tensor draws =
-      at::empty({2, compute::PointData + std::ssize(handoff.symbols), plan.count}, at::kDouble);
+      at::empty({2, compute::PointData + std::ssize(handoff.symbols), count}, at::kDouble);
   const Tensor sizes = at::empty({problem.components() + 1}, at::kDouble);
   setting.ranks().on_root([&] {
     const Source source(setting, previous);
-    network::Box box = problem.domain.box;
-    box[expr::T] = {plan.time, plan.time};
-    const auto survey = problem::Grid::cell_middles(box, survey_points);
-    const Tensor odds = plan.follows_fields ? odds_of(setting, source, survey) : Tensor();
+    network::Partition start = plan.architecture.partition();
+    start.box[expr::T].upper = start.box[expr::T].lower;
+    start.cuts[expr::T].clear();
+    const auto survey = problem::Grid::cell_middles(start.box, survey_points);
+    const bool has_polynomials = !plan.architecture.degrees.empty();
+    const bool has_odds = plan.follows_fields && !has_polynomials && start.count() == 1;
+    const Tensor odds = has_odds ? odds_of(setting, source, survey) : Tensor();
+    std::vector<Tensor> drawn;
     for (const Index draw : {0, 1}) {
-      const Tensor points =
-          loss::draw_points(setting.device(), {box, plan.count, plan.key}, draw, odds);
-      draws[draw].copy_(
-          at::cat({points, source(handoff.symbols, points.narrow(0, 0, expr::axis_count))}));
+      for (Index patch = 0; patch < start.count(); ++patch) {
+        const loss::DrawnPoints points{
+            .box = start.box_of(patch),
+            .count = comm::Range{0, count}.piece(patch, start.count()).count,
+            .key = plan.key + patch,
+            .crowds_faces = has_polynomials,
+            .weight = start.share(patch, expr::X) * start.share(patch, expr::Y)};
+        drawn.push_back(loss::draw_points(setting.device(), points, draw, odds));
+      }
     }
+    const Tensor points = at::cat(drawn, 1);
+    const Tensor rows =
+        at::cat({points, source(handoff.symbols, points.narrow(0, 0, expr::axis_count))});
+    draws.copy_(rows.unflatten(1, {2, count}).transpose(0, 1));
     sizes.copy_(
         measure(setting, source(problem.values(), compute::to_tensor(survey.points())), !previous));
   });

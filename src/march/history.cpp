@@ -9,8 +9,18 @@
 #include "tppinn/march/stage.hpp"
 
 namespace tppinn::march {
+namespace {
 
-History::History(const io::Path& path, Index stage, Index step)
+std::string more_columns(const char* prefix, const auto& cells) {
+  std::string text;
+  for (const auto& cell : cells) text += fmt::format(",{}{}", prefix, cell);
+  return text;
+}
+
+}  // namespace
+
+History::History(const io::Path& path, const std::vector<std::string>& unknowns, Index stage,
+                 Index step)
     : file_(path, O_WRONLY | O_CREAT | O_APPEND) {
   std::ifstream old(path);
   Index kept = 0;
@@ -24,15 +34,16 @@ History::History(const io::Path& path, Index stage, Index step)
   }
   file_.truncate(kept);
   if (kept > 0) return;
-  file_.write(fmt::format("stage,step,seconds,optimizer,loss,{},error_l2,error_l2_modulus\n",
-                          fmt::join(term_names, ",")));
+  file_.write(fmt::format("stage,step,seconds,optimizer,loss,{},error_l2,error_l2_modulus{}\n",
+                          fmt::join(term_names, ","), more_columns("unknowns.", unknowns)));
 }
 
 void History::append(const HistoryRow& row) const {
   const std::string errors =
       row.errors ? fmt::format("{:.6e},{:.6e}", row.errors->l2, row.errors->l2_modulus) : ",";
-  file_.write(fmt::format("{},{},{:.3f},{},{},{},{}\n", row.stage, row.step, row.seconds,
-                          row.optimizer, row.loss, fmt::join(row.terms, ","), errors));
+  file_.write(fmt::format("{},{},{:.3f},{},{},{},{}{}\n", row.stage, row.step, row.seconds,
+                          row.optimizer, row.loss, fmt::join(row.terms, ","), errors,
+                          more_columns("", row.unknowns)));
 }
 
 }  // namespace tppinn::march

@@ -54,13 +54,21 @@ std::string identity_of(const problem::Config& config) {
   const Json resolved = Json::parse(config.resolved_json);
   Json identity;
   Json& problem = identity["problem"];
-  for (const char* table : {"constants", "functions", "pde", "initial", "boundary"})
+  for (const char* table :
+       {"constants", "functions", "pde", "initial", "boundary", "unknowns", "observations"})
     problem[table] = resolved.at(table);
+  // A file may move; its contents may not change.
+  for (const char* table : {"initial", "observations"}) problem[table].erase("file");
+  for (const auto& [key, path] : config.problem.files) {
+    problem[key + " (a checksum of its contents)"] = checksum(io::read_file(path));
+  }
   const problem::Domain& domain = config.problem.domain;
   for (const expr::Axis axis : domain.space_axes()) {
     problem["domain"][expr::axis_names[axis]] = {domain.box[axis].lower, domain.box[axis].upper};
   }
   problem["domain"]["t (start)"] = domain.time().lower;
+  // Stages that were trained together cannot be joined by more.
+  if (config.problem.is_inverse()) problem["domain"]["t (end)"] = domain.time().upper;
   identity["end"] = domain.time().upper;
   identity["breaks"] = domain.breaks;
 
@@ -76,7 +84,7 @@ std::string identity_of(const problem::Config& config) {
     }
   }
 
-  for (const char* key : {"tolerance", "metric", "seed", "tf32"})
+  for (const char* key : {"tolerance", "metric", "seed", "tf32", "sparse"})
     identity["training"][key] = resolved.at("training").at(key);
   identity["stages"] = resolved.at("training").at("stages");
   identity["edges"] = config.training.edges;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "tppinn/march/control.hpp"
+#include "tppinn/march/drift.hpp"
+#include "tppinn/march/inference.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -29,18 +31,44 @@ Marcher::Marcher(const Setting& setting, const Yardstick& yardstick, const Store
       last_save_(job.seconds()) {
   if (!state_.progress) progress_.attempt.time.lower = setting.domain().time().lower;
   if (state_.trained.defined()) state_.trained = state_.trained.to(setting.device().options());
-  setting.ranks().on_root([&] {
-    history_.emplace(job.paths.history(), progress_.attempt.stage, progress_.stage_steps);
+}
+
+void Marcher::open_pass() {
+  setting_.ranks().on_root([&] {
+    store_.begin_pass(progress_.experience.pass);
+    std::vector<std::string> names;
+    for (const problem::Unknown& unknown : setting_.problem().unknowns)
+      names.push_back(unknown.name);
+    history_.emplace(job_.paths.history(), names, progress_.attempt.stage, progress_.stage_steps);
   });
 }
 
 void Marcher::run() {
   try {
-    while (progress_.attempt.time.lower < setting_.domain().time().upper) train_stage();
+    while (train_pass()) save();
   } catch (const Interrupted&) {
     save();
     throw;
   }
+}
+
+bool Marcher::train_pass() {
+  const Interval& horizon = setting_.domain().time();
+  open_pass();
+  while (progress_.attempt.time.lower < horizon.upper) train_stage();
+  const auto next = next_pass(setting_, progress_.experience);
+  if (!next) return false;
+  if (setting_.ranks().is_root()) {
+    job_.audience->note(
+        fmt::format("errors have grown to about {:.1e}; starting again, {:.2g} times as carefully",
+                    estimate_error(progress_.experience, horizon.length()),
+                    progress_.experience.caution / next->caution));
+  }
+  state_ = {};
+  progress_ = {};
+  progress_.attempt.time = {horizon.lower, horizon.lower};
+  progress_.experience = *next;
+  return true;
 }
 
 void Marcher::train_stage() {
@@ -55,13 +83,22 @@ void Marcher::train_stage() {
     if (is_new) state_.trained = stage.first_trained(donor);
 
     train_attempt(stage);
+    // Several stage files are about to be written, and a kill between them must not change them.
+    if (!progress_.attempt.cuts[expr::T].empty()) save();
     stage.use_fixed_points();
-    const double local_error = stage.local_error(state_.trained);
+    const LocalError error = stage.local_error(state_.trained);
     const optimize::Evaluation last = stage.value(state_.trained);
-    require_finite(local_error + last.loss);
-    if (judge(setting_, local_error, progress_)) {
+    require_finite(error.total() + last.loss);
+    const Estimates unknowns =
+        estimate_unknowns(setting_, progress_.attempt, stage, state_.trained);
+    // A stop while the drift is carried must find the progress as it was before judgement.
+    Progress judged = progress_;
+    const bool stands = judge(setting_, stage.model(state_.trained), error, unknowns, judged);
+    const Tensor drift = stands ? follow_drift(stage, error.size, judged.experience) : Tensor();
+    progress_ = judged;
+    if (stands) {
       log(stage, state_.trained, last, nullptr);
-      finish_stage(stage, last.loss, local_error);
+      finish_stages(stage, drift, last.loss, error, unknowns);
       return;
     }
     donor = stage.model(state_.trained);
@@ -77,6 +114,7 @@ void Marcher::train_attempt(Stage& stage) {
     if (progress_.phase > 0) stage.use_fixed_points();
     progress_.stops.push_back(train_phase(stage, optimizers[progress_.phase]));
     progress_.phase_steps = 0;
+    progress_.has_converged = false;
     state_.optimizer.clear();
   }
 }
@@ -90,9 +128,9 @@ std::string Marcher::train_phase(Stage& stage, const problem::OptimizerPlan& pla
     const bool is_due = job_.seconds() - last_save_ >= setting_.config.output.checkpoint_seconds;
     if (setting_.ranks().agree(is_due ? 1 : 0) > 0) save();
     if (interval > 0 && progress_.phase_steps % interval == 0) {
-      const double local_error = stage.local_error(state_.trained);
-      require_finite(local_error);
-      if (auto reason = reason_to_stop(plan, local_error, progress_)) return *reason;
+      const LocalError error = stage.local_error(state_.trained);
+      require_finite(error.total());
+      if (auto reason = reason_to_stop(setting_, plan, error, progress_)) return *reason;
     }
 
     if (resamples(setting_.config.training.stage(progress_.attempt.stage), plan))
@@ -105,23 +143,55 @@ std::string Marcher::train_phase(Stage& stage, const problem::OptimizerPlan& pla
     if (progress_.phase_steps % log_interval(plan) == 0)
       log(stage, state_.trained, step.before, &plan);
     state_.trained = next;
+    progress_.has_converged = step.converged;
   }
   return "steps";
 }
 
-void Marcher::finish_stage(Stage& stage, double loss, double local_error) {
-  const FinishedStage finished{{.attempt = progress_.attempt,
-                                .steps = progress_.stage_steps,
-                                .loss = loss,
-                                .local_error = local_error,
-                                .stops = progress_.stops,
-                                .experience = progress_.experience},
-                               stage.model(state_.trained)};
-  setting_.ranks().on_root([&] {
-    if (history_) history_->sync();
-    store_.save(finished);
-    job_.audience->stage(finished.record, yardstick_.glance(setting_, finished.model));
-  });
+Tensor Marcher::follow_drift(Stage& stage, double size, Experience& experience) const {
+  // It takes a Gram matrix, which optimisers that the user has chosen may have no room for.
+  if (!progress_.attempt.has_polynomials() || setting_.problem().is_inverse() ||
+      !setting_.config.training.stage(progress_.attempt.stage).optimizers.empty()) {
+    return {};
+  }
+  std::optional<network::Model> before;
+  if (state_.previous && state_.drift.defined())
+    before = {state_.previous->architecture, state_.drift};
+  const Drift drift = carry_drift(setting_, stage, state_.trained, before, size);
+  experience.squared_drift += drift.size * drift.size * progress_.attempt.time.length();
+  return drift.model.parameters;
+}
+
+void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss,
+                            const LocalError& error, const Estimates& unknowns) {
+  const network::Model model = stage.model(state_.trained);
+  const auto points = stage.some_points();
+  const bool is_joint = setting_.problem().is_inverse();
+  const network::Partition by_stage{
+      {}, {{{}, {}, is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>()}}};
+  const Index count = by_stage.count();
+  FinishedStage finished{{.attempt = progress_.attempt,
+                          .steps = progress_.stage_steps,
+                          .loss = loss,
+                          .local_error = error.equations / std::sqrt(count),
+                          .stops = progress_.stops,
+                          .experience = progress_.experience,
+                          .unknowns = unknowns},
+                         {},
+                         drift};
+  for (Index n = 0; n < count; ++n) {
+    finished.model = is_joint ? model.slab(n) : model;
+    finished.record.attempt.cuts = finished.model.architecture.cuts;
+    finished.record.attempt.stage = progress_.attempt.stage + n;
+    finished.record.attempt.time = finished.model.architecture.chart.box[expr::T];
+    for (const auto& [term, all] : points)
+      finished.points[term] = all.index_select(1, by_stage.sort(all)[n]);
+    setting_.ranks().on_root([&] {
+      if (history_) history_->sync();
+      store_.save(finished);
+      job_.audience->stage(finished.record, yardstick_.glance(setting_, finished.model));
+    });
+  }
   state_ = Checkpoint::after(finished, 0);
   progress_ = state_.progress.value_or(progress_);
   save();
@@ -141,7 +211,9 @@ void Marcher::log(const Stage& stage, const Tensor& trained, const optimize::Eva
             static_cast<int>((plan != nullptr ? *plan : stage.design().optimizers.back()).method)),
         .loss = evaluation.loss,
         .terms = evaluation.terms,
-        .errors = with_errors ? yardstick_.glance(setting_, stage.model(trained)) : std::nullopt};
+        .errors = with_errors ? yardstick_.glance(setting_, stage.model(trained)) : std::nullopt,
+        .unknowns = setting_.problem().unknowns.empty() ? std::vector<double>()
+                                                        : stage.model(trained).unknown_values()};
     if (history_) history_->append(row);
     job_.audience->step(progress_.attempt, row, fraction_done(stage));
   });

@@ -2,23 +2,26 @@
 
 #include <fmt/ranges.h>
 
-#include "tppinn/march/control.hpp"
+#include "tppinn/march/planning.hpp"
 #include "tppinn/network/tile.hpp"
 
 namespace tppinn::march {
 
-Footprint footprint(const Setting& setting, const Attempt& attempt) {
+Footprint footprint(const Setting& setting, const Attempt& attempt, bool with_gram) {
   const StageDesign design(setting, attempt);
   const compute::Device& device = setting.device();
   network::TileShape shape;
-  shape.make_room_for({device, design.architecture.chart, setting.problem().residuals()});
+  shape.make_room_for({device, design.architecture, setting.problem().residuals()});
 
   Footprint result{.parameters = design.architecture.parameter_count(),
-                   .has_gram = false,
+                   .has_gram = with_gram,
                    .gram_bytes = 0,
                    .bytes = 0,
                    .flops = 0};
   const auto parameters = static_cast<double>(result.parameters);
+  const Index patches = design.architecture.partition().count();
+  const Index network_size = design.architecture.network_size();
+  const auto size = static_cast<double>(network_size);
   const auto points = static_cast<double>(design.interior_points);
   const auto tiles = [&](Index bytes_per_point) {
     return static_cast<double>(
@@ -26,18 +29,20 @@ Footprint footprint(const Setting& setting, const Attempt& attempt) {
         std::min(device.tile_points(bytes_per_point), design.interior_points));
   };
   double vectors = 10 + (2.0 * device.workers());
-  result.flops = 6 * parameters * shape.channels * points;
+  result.flops = 6 * size * shape.channels * points;
   for (const problem::OptimizerPlan& optimizer : design.optimizers) {
     if (optimizer.method == problem::Method::Lbfgs)
       vectors += 2.0 * static_cast<double>(optimizer.history);
     result.has_gram |= optimizer.method == problem::Method::LevenbergMarquardt;
   }
   if (result.has_gram) {
-    // The matrix, its factor, and its packed triangle; adaptive slopes transform copies of it.
-    const double squares = setting.config.training.stage(attempt.stage).adaptive_slopes ? 6 : 2;
-    result.gram_bytes =
-        (8 * squares * parameters * parameters) + tiles(8 * result.parameters * shape.expressions);
-    result.flops = parameters * parameters * points * shape.expressions;
+    // The matrix, its factor, and its packed triangle; adaptive slopes transform copies of it. A
+    // patch's joints make its matrices a few times as large.
+    double squares = setting.config.training.stage(attempt.stage).adaptive_slopes ? 6 : 2;
+    if (patches > 1)
+      squares = 6 * static_cast<double>(compute::ceil_div(patches, setting.ranks().size()));
+    result.gram_bytes = (8 * squares * size * size) + tiles(8 * network_size * shape.expressions);
+    result.flops = size * size * points * shape.expressions;
   }
   result.bytes =
       result.gram_bytes + (8 * vectors * parameters) +

@@ -9,14 +9,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, lower, upper)
 namespace tppinn::march {
 
 // A key that an older file lacks takes its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Attempt, stage, retries, time, hidden, target)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Experience, length, size, squared_error, allowance,
-                                                misses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Inference, data_weight, zeros)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimates, values, covariance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Attempt, stage, retries, time, hidden, degree, cuts,
+                                                target, least_size, inference)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Experience, length, cuts, inference, widenings,
+                                                squared_error, squared_drift, squared_size, pass,
+                                                caution, end, floor, misses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Best, error, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, attempt, experience, phase, phase_steps,
-                                                attempt_steps, stage_steps, best, stops)
+                                                attempt_steps, stage_steps, best, has_converged,
+                                                stops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StageRecord, attempt, steps, loss, local_error,
-                                                stops, experience)
+                                                stops, experience, unknowns)
 
 std::string to_text(const Progress& progress) { return nlohmann::json(progress).dump(); }
 std::string to_text(const StageRecord& record) { return nlohmann::json(record).dump(); }

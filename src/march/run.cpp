@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "tppinn/march/control.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
 
@@ -86,18 +87,32 @@ class Run {
   std::vector<std::string> notes_;
 };
 
-void judge_accuracy(const problem::TrainingPlan& training, Summary& summary) {
+std::string advice(const Setting& setting, const Experience& experience) {
+  if (setting.is_ill_posed)
+    return "the problem is ill-posed, which limits any method; shorten the horizon";
+  if (experience.squared_drift > experience.squared_error * setting.domain().time().length()) {
+    return "the equations magnify small errors; shorten the horizon, or start again with --fresh "
+           "and a smaller tolerance";
+  }
+  return "if you have set the stages, the network or the optimisers, give them more or leave them "
+         "to the engine; if not, look for jumps in the data, and list those in time in "
+         "domain.breaks";
+}
+
+void judge_accuracy(const Setting& setting, Summary& summary) {
+  const problem::TrainingPlan& training = setting.config.training;
   if (summary.status != Status::Done || !training.tolerance) return;
   double error = summary.estimate.value_or(0);
   if (const auto& measured = summary.errors) {
     error = training.metric == problem::Metric::Modulus ? measured->l2_modulus : measured->l2;
   }
-  if (error <= *training.tolerance) return;
+  if (error * (summary.errors ? 1 : margin) <= *training.tolerance) return;
   summary.status = Status::Inaccurate;
-  summary.message = fmt::format(
-      "the {} error, {:.2e}, is above the tolerance, {:.2e}; try a smaller tolerance, which "
-      "tightens every stage, or more stages, a wider network or more steps where you have set them",
-      summary.errors ? "measured" : "estimated", error, *training.tolerance);
+  summary.message =
+      fmt::format("the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
+                  summary.errors ? "measured" : "estimated", error,
+                  error > *training.tolerance ? "above" : "not safely below", *training.tolerance,
+                  advice(setting, summary.stages.back().first.experience));
 }
 
 }  // namespace
@@ -129,7 +144,7 @@ Summary train(Setting& setting, const Job& job) {
     run.summary.reference_remark = yardstick.remark();
     run.summary.reference_error = yardstick.error();
     assemble(setting, yardstick, job.paths, run.summary);
-    judge_accuracy(setting.config.training, run.summary);
+    judge_accuracy(setting, run.summary);
   });
 }
 

@@ -41,7 +41,8 @@ std::vector<reference::Request> SolutionWriter::requests(comm::Range times) cons
 }
 
 void SolutionWriter::append(const std::vector<reference::Request>& requests,
-                            const std::vector<Tensor>& answers) {
+                            const std::vector<Tensor>& answers,
+                            const std::vector<double>& unknowns) {
   const Index count = answers.front().size(1);
   values_.narrow(1, filled_, count).copy_(answers.front());
   if (!densities_.empty()) {
@@ -51,6 +52,10 @@ void SolutionWriter::append(const std::vector<reference::Request>& requests,
     inputs.insert(inputs.end(), request.symbols.begin(), request.symbols.end());
     auto columns = request.grid.points();
     std::ranges::move(compute::to_rows(answers.back().flatten(1)), std::back_inserter(columns));
+    for (int n = 0; n < std::ssize(unknowns); ++n) {
+      inputs.push_back(expr::Symbol::unknown(n));
+      columns.emplace_back(request.grid.size(), unknowns[n]);
+    }
 
     const Tensor densities = compute::to_tensor(expr::Tape(inputs, densities_).evaluate(columns))
                                  .view({std::ssize(densities_), count, -1});
@@ -61,8 +66,8 @@ void SolutionWriter::append(const std::vector<reference::Request>& requests,
   filled_ += count;
 }
 
-std::vector<Drift> SolutionWriter::drifts() const {
-  std::vector<Drift> all;
+std::vector<Conservation> SolutionWriter::drifts() const {
+  std::vector<Conservation> all;
   const auto& observables = setting_->problem().observables;
   for (Index n = 0; n < std::ssize(observables) && filled_ > 0; ++n) {
     if (!observables[n].is_invariant) continue;
@@ -76,7 +81,8 @@ std::vector<Drift> SolutionWriter::drifts() const {
   return all;
 }
 
-void SolutionWriter::write(const io::Path& path, const Tensor& reference) const {
+void SolutionWriter::write(const io::Path& path, const Tensor& reference,
+                           const std::vector<Finding>& unknowns) const {
   if (filled_ == 0) return;
   const problem::Problem& problem = setting_->problem();
   const bool is_2d = problem.domain.space_axes().size() == 2;
@@ -104,6 +110,16 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference) const 
     add((observable.is_invariant ? "invariants/" : "observables/") + observable.name,
         joined(integrals_, 2 * n, !observable.density.im.is(0)), {"t"});
   }
+  for (const Finding& function : unknowns) {
+    if (!function.axis) continue;
+    for (const auto& [group, values] : {std::pair("unknowns/", function.values),
+                                        std::pair("standard_errors/", function.standard_errors)}) {
+      const char* axis = expr::axis_names[*function.axis];
+      archive.arrays[group + function.name] =
+          compute::to_tensor(values).slice(0, 0, archive.arrays[axis].numel());
+      archive.axes[group + function.name] = {axis};
+    }
+  }
   io::write_archive(path, archive);
 }
 
@@ -130,14 +146,18 @@ void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPa
       answers.reserve(requests.size());
       for (const reference::Request& request : requests)
         answers.push_back(sample_model(setting, stage.model, request));
-      writer.append(requests, answers);
+      writer.append(requests, answers, stage.record.unknowns.values);
     }
     summary.stages.emplace_back(stage.record, errors_over(times));
-    summary.estimate = estimate_error(stage.record.experience);
+    summary.estimate =
+        estimate_error(stage.record.experience, time.upper - setting.domain().time().lower);
   }
   summary.errors = errors_over({0, writer.values().size(1)});
   summary.invariants = writer.drifts();
-  writer.write(paths.solution(), yardstick.values());
+  if (finished > 0) {
+    summary.unknowns = findings(setting.problem(), summary.stages.back().first.unknowns, grid);
+  }
+  writer.write(paths.solution(), yardstick.values(), summary.unknowns);
 }
 
 }  // namespace tppinn::march

@@ -34,6 +34,8 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
              {{"kind", summary.reference_kind},
               {"error", or_null(summary.reference_error)},
               {"remark", summary.reference_remark}}},
+            {"unknowns", Json::object()},
+            {"standard_errors", Json::object()},
             {"invariants", Json::object()},
             {"stages", Json::array()},
             {"version", version()},
@@ -42,13 +44,23 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
             {"devices", summary.devices},
             {"reduction", setting.ranks().uses_nccl() ? "nccl" : "mpi"}};
   json["error"]["estimate"] = or_null(summary.estimate);
-  for (const Drift& invariant : summary.invariants) {
+  for (const Finding& unknown : summary.unknowns) {
+    const auto whole_or_only = [&](const expr::Column& values) {
+      return unknown.axis ? Json(values) : Json(values.front());
+    };
+    json["unknowns"][unknown.name] = whole_or_only(unknown.values);
+    json["standard_errors"][unknown.name] = whole_or_only(unknown.standard_errors);
+    if (unknown.axis) json["unknown_axes"][unknown.name] = expr::axis_names[*unknown.axis];
+  }
+  for (const Conservation& invariant : summary.invariants) {
     json["invariants"][invariant.name] = {
         {"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
   }
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back({{"edges", {record.attempt.time.lower, record.attempt.time.upper}},
                               {"hidden", record.attempt.hidden},
+                              {"patches", network::Partition{{}, record.attempt.cuts}.count()},
+                              {"degree", record.attempt.degree},
                               {"attempts", record.attempt.retries + 1},
                               {"steps", record.steps},
                               {"loss", record.loss},

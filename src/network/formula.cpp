@@ -1,5 +1,7 @@
 #include "tppinn/network/formula.hpp"
 
+#include <algorithm>
+
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/expr/tape.hpp"
 
@@ -41,18 +43,20 @@ double channel_scale(const Chart& chart, const expr::MultiIndex& order) {
   return scale;
 }
 
-std::vector<Real> input_jets(expr::Graph& graph, const Chart& chart, const JetLayout& layout,
-                             const Vector& site_shift) {
-  std::vector<Real> inputs = chart.inputs(graph);
-  inputs.push_back(graph.constant(1));
+std::vector<Real> input_jets(expr::Graph& graph, std::span<const Chart> charts,
+                             const JetLayout& layout, const Vector& shift) {
+  std::vector<std::vector<Real>> inputs;  // by site
+  for (int site = 0; site < layout.sites(); ++site) {
+    inputs.push_back(substitute(charts[site].inputs(graph), graph, [&](const Symbol& coordinate) {
+      return graph.variable(coordinate) + (site * shift[coordinate.index]);
+    }));
+    inputs.back().push_back(graph.constant(1));
+  }
   std::vector<Real> jets;
-  for (const Real input : inputs) {
+  for (std::size_t n = 0; n < inputs.front().size(); ++n) {
     for (int site = 0; site < layout.sites(); ++site) {
-      const Real moved = substitute(input, [&](const Symbol& coordinate) {
-        return graph.variable(coordinate) + (site * site_shift[coordinate.index]);
-      });
       for (const expr::MultiIndex& order : layout.orders()) {
-        jets.push_back(channel_scale(chart, order) * derivative(moved, order));
+        jets.push_back(channel_scale(charts[site], order) * derivative(inputs[site][n], order));
       }
     }
   }
@@ -67,18 +71,23 @@ Program compile(const compute::Device& device, std::span<const Symbol> inputs,
 
 }  // namespace
 
-Formula::Formula(const compute::Device& device, const Chart& chart,
-                 std::span<const Real> expressions, const Vector& site_shift)
-    : count(static_cast<int>(expressions.size())),
+Formula::Formula(const compute::Device& device, const Architecture& architecture,
+                 std::span<const Real> expressions, const Sites& where)
+    : sites(where),
+      count(static_cast<int>(expressions.size())),
       point_rows(static_cast<int>(point_symbols(expressions).size())),
       layout(layout_for(device, expressions)) {
+  const std::array charts{architecture.chart_of(sites.patch), architecture.chart_of(sites.other)};
+  const Chart& chart = architecture.chart;
   expr::Graph graph;
   std::vector<Symbol> symbols = point_symbols(expressions);
-  inputs = compile(device, symbols, input_jets(graph, chart, layout, site_shift));
+  inputs = compile(device, symbols, input_jets(graph, charts, layout, sites.shift));
 
-  // In this graph a field's symbol stands for the network's channel, not for the derivative.
+  // In this graph a field's symbol stands for the network's channel, not for the derivative. The
+  // unknowns are further outputs.
+  const auto components = static_cast<int>(chart.amplitudes.size());
   std::vector<Symbol> channels;
-  for (int output = 0; output < std::ssize(chart.amplitudes); ++output) {
+  for (int output = 0; output < components + std::ssize(chart.unknown_scales); ++output) {
     for (int site = 0; site < layout.sites(); ++site) {
       for (const auto& order : layout.orders())
         channels.push_back(Symbol::field(output, order, site));
@@ -86,16 +95,26 @@ Formula::Formula(const compute::Device& device, const Chart& chart,
   }
   symbols.insert(symbols.end(), channels.begin(), channels.end());
   std::vector<Real> outputs = substitute(expressions, graph, [&](const Symbol& symbol) {
+    if (symbol.kind == Symbol::Kind::Unknown) {
+      return chart.unknown_scales[symbol.index] *
+             graph.variable(Symbol::field(components + symbol.index));
+    }
     if (!symbol.is_field()) return graph.variable(symbol);
-    return chart.amplitudes[symbol.index] / channel_scale(chart, symbol.order) *
+    return chart.amplitudes[symbol.index] / channel_scale(charts[symbol.site], symbol.order) *
            graph.variable(symbol);
   });
-  const Real root_weight = apply(expr::Op::Sqrt, graph.variable(weight_symbol()));
+  const double copies = spans_patches() ? 2 : 1;
+  const Real root_weight = apply(expr::Op::Sqrt, 1 / copies * graph.variable(weight_symbol()));
   for (Real& output : outputs) output = root_weight * output;
   values = compile(device, symbols, outputs);
 
   for (int n = 0; n < count; ++n) {
-    for (const Symbol& channel : channels) outputs.push_back(partial(outputs[n], channel));
+    const std::vector<Symbol> used = expr::fields_in({&outputs[n], 1});
+    for (const Symbol& channel : channels) {
+      outputs.push_back(std::ranges::binary_search(used, channel)
+                            ? copies * partial(outputs[n], channel)
+                            : graph.constant(0));
+    }
   }
   values_and_seeds = compile(device, symbols, outputs);
 }

@@ -13,89 +13,113 @@ namespace {
 constexpr double steepness = 0.5;
 constexpr double last_layer_shrink = 0.1;
 
-std::vector<double> xavier_values(const Architecture& architecture, std::uint64_t key) {
-  std::vector<double> values(architecture.parameter_count());
-  for (const Layer& layer : architecture.layers()) {
-    const double deviation = std::sqrt(2.0 / static_cast<double>(layer.inputs + layer.outputs));
-    for (Index n = 0; n < layer.size(); ++n) {
-      const bool is_bias = n % (layer.inputs + 1) == layer.inputs;
-      if (!is_bias) values[layer.offset + n] = deviation * compute::normal(key, layer.offset + n);
-    }
-  }
-  return values;
-}
-
-}  // namespace
-
-Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key) {
-  return compute::to_tensor(xavier_values(architecture, key));
-}
-
-Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
-                         const Tensor& points, std::uint64_t key) {
-  const Chart& chart = architecture.chart;
-  const Layer first = architecture.layers().front();
-  const auto candidates = compute::to_rows(points);
+void fit_first_layer(const Chart& chart, const Vector& lengths,
+                     const std::vector<expr::Column>& candidates, std::uint64_t key,
+                     const Tensor& layer) {
+  auto weights = layer.accessor<double, 2>();
+  const Index inputs = layer.size(1) - 1;
   std::vector<expr::Column> centres(expr::axis_count);
-  for (Index neuron = 0; neuron < first.outputs; ++neuron) {
-    const auto random = [&](int use) {
-      return compute::uniform(compute::derive_key(key, use), neuron);
-    };
-    const auto pick = static_cast<std::size_t>(random(0) * static_cast<double>(points.size(1)));
-    centres[expr::X].push_back(candidates[expr::X][pick]);
-    centres[expr::Y].push_back(candidates[expr::Y][pick]);
-    centres[expr::T].push_back(chart.box[expr::T].lower +
-                               (random(1) * chart.box[expr::T].length()));
+  for (Index neuron = 0; neuron < layer.size(0); ++neuron) {
+    for (const expr::Axis axis : expr::all_axes) {
+      const bool is_picked = !candidates.empty() && axis != expr::T;
+      const double random =
+          compute::uniform(compute::derive_key(key, is_picked ? 0 : axis), neuron);
+      centres[axis].push_back(
+          is_picked ? candidates[axis][static_cast<std::size_t>(
+                          random * static_cast<double>(candidates[axis].size()))]
+                    : std::lerp(chart.box[axis].lower, chart.box[axis].upper, random));
+    }
   }
   expr::Graph graph;
   const auto inputs_at_centres = problem::evaluate_at(chart.inputs(graph), centres);
 
-  std::vector<double> values = xavier_values(architecture, key);
   const auto axes = chart.input_axes();
-  for (Index neuron = 0; neuron < first.outputs; ++neuron) {
-    double* weights = &values[neuron * (first.inputs + 1)];
-    for (Index input = 0; input < first.inputs; ++input) {
+  for (Index neuron = 0; neuron < layer.size(0); ++neuron) {
+    for (Index input = 0; input < inputs; ++input) {
       const expr::Axis axis = axes[input];
       const double unit =
           chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
       const double deviation =
           axis == expr::T ? steepness : std::max(1.0, steepness * unit / lengths[axis]);
-      weights[input] = deviation * compute::normal(key, (neuron * (first.inputs + 1)) + input);
-      weights[first.inputs] -= weights[input] * inputs_at_centres[input][neuron];
+      weights[neuron][input] = deviation * compute::normal(key, (neuron * (inputs + 1)) + input);
+      weights[neuron][inputs] -= weights[neuron][input] * inputs_at_centres[input][neuron];
     }
   }
-  Tensor parameters = compute::to_tensor(values);
-  architecture.layers().back().of(parameters).mul_(last_layer_shrink);
+}
+
+/// Makes a first layer that read the inputs of `from` read those of `to`.
+void change_chart(const Chart& from, const Chart& to, const Tensor& layer) {
+  const auto axes = to.input_axes();
+  for (Index input = 0; input < std::ssize(axes); ++input) {
+    const compute::Interval old = from.box[axes[input]];
+    const compute::Interval now = to.box[axes[input]];
+    layer.select(1, -1).add_(layer.select(1, input),
+                             2 * (now.middle() - old.middle()) / old.length());
+    layer.select(1, input).mul_(now.length() / old.length());
+  }
+}
+
+}  // namespace
+
+Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key) {
+  std::vector<double> values(architecture.parameter_count());
+  for (Index network = 0; network < architecture.unknowns().offset;
+       network += architecture.network_size()) {
+    for (const Layer& layer : architecture.layers()) {
+      const double deviation = std::sqrt(2.0 / static_cast<double>(layer.inputs + layer.outputs));
+      for (Index n = 0; n < layer.size(); ++n) {
+        const Index place = network + layer.offset + n;
+        const bool is_bias = n % (layer.inputs + 1) == layer.inputs;
+        if (!is_bias) values[place] = deviation * compute::normal(key, place);
+      }
+    }
+  }
+  return compute::to_tensor(values);
+}
+
+Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
+                         const Tensor& points, std::uint64_t key) {
+  Tensor parameters = xavier_parameters(architecture, key);
+  const Tensor networks = architecture.networks(parameters);
+  const auto layers = architecture.layers();
+  const auto candidates =
+      networks.size(0) == 1 ? compute::to_rows(points) : std::vector<expr::Column>();
+  for (Index patch = 0; patch < networks.size(0); ++patch) {
+    fit_first_layer(architecture.chart_of(patch), lengths, candidates, key + patch,
+                    layers.front().of(networks[patch]));
+    layers.back().of(networks[patch]).mul_(last_layer_shrink);
+  }
   return parameters;
 }
 
 bool can_inherit(const Architecture& architecture, const Architecture& donor) {
   return architecture.activation == donor.activation &&
-         architecture.chart.periodic == donor.chart.periodic &&
-         std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal());
+         std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal()) &&
+         architecture.chart.periodic == donor.chart.periodic && architecture.degrees.empty() &&
+         donor.degrees.empty();
 }
 
 void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor) {
   const auto layers = architecture.layers();
+  const Tensor networks = architecture.networks(parameters);
   const auto donor_layers = donor.architecture.layers();
-  for (std::size_t n = 0; n < layers.size(); ++n) {
-    const Tensor old = donor_layers[n].of(donor.parameters).cpu();
-    const Tensor kept = layers[n].of(parameters).slice(0, 0, old.size(0)).zero_();
-    kept.slice(1, 0, donor_layers[n].inputs).copy_(old.slice(1, 0, -1));
-    kept.select(1, -1).copy_(old.select(1, -1));
-  }
-
-  // Time is the last input, just before the bias.
-  const compute::Interval time = architecture.chart.box[expr::T];
-  const compute::Interval scaled_over = donor.architecture.chart.box[expr::T];
-  const Tensor first = layers.front().of(parameters).slice(0, 0, donor_layers.front().outputs);
-  first.select(1, -1).add_(first.select(1, -2),
-                           2 * (time.middle() - scaled_over.middle()) / scaled_over.length());
-  first.select(1, -2).mul_(time.length() / scaled_over.length());
-
+  const Tensor donor_networks = donor.architecture.networks(donor.parameters).cpu();
   const Tensor rescale = compute::to_tensor(donor.architecture.chart.amplitudes)
-                             .div(compute::to_tensor(architecture.chart.amplitudes));
-  layers.back().of(parameters).mul_(rescale.unsqueeze(1));
+                             .div(compute::to_tensor(architecture.chart.amplitudes))
+                             .unsqueeze(1);
+  for (Index patch = 0; patch < networks.size(0); ++patch) {
+    const Chart chart = architecture.chart_of(patch);
+    const Index source = donor.architecture.partition().locate(
+        {chart.box[expr::X].middle(), chart.box[expr::Y].middle(), chart.box[expr::T].middle()});
+    for (std::size_t n = 0; n < layers.size(); ++n) {
+      const Tensor old = donor_layers[n].of(donor_networks[source]);
+      const Tensor kept = layers[n].of(networks[patch]).slice(0, 0, old.size(0)).zero_();
+      kept.slice(1, 0, donor_layers[n].inputs).copy_(old.slice(1, 0, -1));
+      kept.select(1, -1).copy_(old.select(1, -1));
+      if (n == 0) change_chart(donor.architecture.chart_of(source), chart, kept);
+    }
+    layers.back().of(networks[patch]).mul_(rescale);
+  }
 }
 
 }  // namespace tppinn::network

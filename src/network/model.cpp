@@ -1,5 +1,7 @@
 #include "tppinn/network/model.hpp"
 
+#include <ATen/ops/cat.h>
+
 #include <numbers>
 
 namespace tppinn::network {
@@ -35,15 +37,54 @@ std::vector<Layer> Architecture::layers() const {
   Layer next{.outputs = 0, .inputs = std::ssize(chart.input_axes()), .offset = 0};
   for (const Index width : widths) {
     next.outputs = width;
+    if (layers.size() == hidden.size()) next.inputs += std::ssize(degrees);
     layers.push_back(next);
     next = {.outputs = 0, .inputs = width, .offset = next.offset + next.size()};
   }
   return layers;
 }
 
-Index Architecture::parameter_count() const {
+Chart Architecture::chart_of(Index patch) const {
+  Chart part = chart;
+  part.box = partition().box_of(patch);
+  return part;
+}
+
+Index Architecture::network_size() const {
   const Layer last = layers().back();
   return last.offset + last.size();
+}
+
+Layer Architecture::unknowns() const {
+  return {.outputs = std::ssize(chart.unknown_scales),
+          .inputs = 0,
+          .offset = partition().count() * network_size()};
+}
+
+Index Architecture::parameter_count() const { return unknowns().offset + unknowns().size(); }
+
+Tensor Architecture::networks(const Tensor& parameters) const {
+  return parameters.narrow(0, 0, unknowns().offset).view({-1, network_size()});
+}
+
+std::vector<double> Model::unknown_values() const {
+  return compute::to_vector(architecture.unknowns()
+                                .of(parameters)
+                                .flatten()
+                                .cpu()
+                                .mul(compute::to_tensor(architecture.chart.unknown_scales)));
+}
+
+Model Model::slab(Index position) const {
+  const Partition partition = architecture.partition();
+  const Index patches = partition.stride(expr::T);
+  Architecture part = architecture;
+  part.chart.box[expr::T] = partition.box_of(position * patches)[expr::T];
+  part.cuts[expr::T].clear();
+  return {
+      part,
+      at::cat({architecture.networks(parameters).narrow(0, position * patches, patches).flatten(),
+               architecture.unknowns().of(parameters).flatten()})};
 }
 
 }  // namespace tppinn::network

@@ -11,32 +11,47 @@ namespace tppinn::network {
 namespace {
 
 std::string layer_name(std::size_t n) { return fmt::format("network/layer{}", n + 1); }
+std::string edges_name(expr::Axis axis) {
+  return fmt::format("network/edges/{}", expr::axis_names[axis]);
+}
 
 }  // namespace
 
 void store_model(const Model& model, io::Archive& archive) {
   const Architecture& architecture = model.architecture;
   const Chart& chart = architecture.chart;
-  std::vector<std::vector<double>> box;
-  for (const compute::Interval& side : chart.box) box.push_back({side.lower, side.upper});
-  archive.arrays["network/box"] = compute::to_tensor(box);
   archive.arrays["network/periodic"] =
       compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end()));
   archive.arrays["network/amplitudes"] = compute::to_tensor(chart.amplitudes);
   archive.texts["network/activation"] =
       problem::activation_names.at(static_cast<std::size_t>(architecture.activation));
+  for (const expr::Axis axis : expr::all_axes) {
+    archive.arrays[edges_name(axis)] = compute::to_tensor(architecture.partition().edges(axis));
+  }
   const auto layers = architecture.layers();
-  for (std::size_t n = 0; n < layers.size(); ++n)
-    archive.arrays[layer_name(n)] = layers[n].of(model.parameters);
+  for (std::size_t n = 0; n < layers.size(); ++n) {
+    archive.arrays[layer_name(n)] = architecture.networks(model.parameters)
+                                        .narrow(1, layers[n].offset, layers[n].size())
+                                        .unflatten(1, {layers[n].outputs, -1});
+  }
+  std::vector<double> degrees;
+  for (const expr::MultiIndex& degree : architecture.degrees)
+    degrees.insert(degrees.end(), degree.begin(), degree.end());
+  archive.arrays["network/degrees"] =
+      compute::to_tensor(degrees).view({std::ssize(architecture.degrees), expr::axis_count});
+  if (chart.unknown_scales.empty()) return;
+  archive.arrays["network/unknown_scales"] = compute::to_tensor(chart.unknown_scales);
+  archive.arrays["network/unknowns"] = architecture.unknowns().of(model.parameters).flatten();
 }
 
 Model load_model(const io::Archive& archive) {
   Architecture architecture;
   Chart& chart = architecture.chart;
-  const auto box = compute::to_rows(archive.arrays.at("network/box"));
   const auto periodic = compute::to_vector(archive.arrays.at("network/periodic"));
   for (const expr::Axis axis : expr::all_axes) {
-    chart.box[axis] = {box.at(axis).at(0), box.at(axis).at(1)};
+    const auto edges = compute::to_vector(archive.arrays.at(edges_name(axis)));
+    chart.box[axis] = {edges.at(0), edges.at(edges.size() - 1)};
+    architecture.cuts[axis].assign(edges.begin() + 1, edges.end() - 1);
     chart.periodic[axis] = periodic.at(axis) != 0;
   }
   chart.amplitudes = compute::to_vector(archive.arrays.at("network/amplitudes"));
@@ -44,14 +59,23 @@ Model load_model(const io::Archive& archive) {
   architecture.activation = static_cast<compute::Activation>(
       std::ranges::find(names, archive.texts.at("network/activation")) - names.begin());
 
+  for (const auto& degree : compute::to_rows(archive.arrays.at("network/degrees"))) {
+    std::ranges::copy(degree, architecture.degrees.emplace_back().begin());
+  }
+
   std::vector<Tensor> layers;
   while (archive.arrays.contains(layer_name(layers.size()))) {
     const Tensor& weights = archive.arrays.at(layer_name(layers.size()));
-    architecture.hidden.push_back(weights.size(0));
-    layers.push_back(weights.flatten());
+    architecture.hidden.push_back(weights.size(1));
+    layers.push_back(weights.flatten(1));
   }
   architecture.hidden.pop_back();
-  return {architecture, at::cat(layers)};
+  std::vector parts{at::cat(layers, 1).flatten()};
+  if (archive.arrays.contains("network/unknowns")) {
+    chart.unknown_scales = compute::to_vector(archive.arrays.at("network/unknown_scales"));
+    parts.push_back(archive.arrays.at("network/unknowns"));
+  }
+  return {architecture, at::cat(parts)};
 }
 
 }  // namespace tppinn::network

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tppinn/network/polynomials.hpp"
+
 namespace tppinn::network {
 namespace {
 
@@ -13,8 +15,12 @@ compute::Matrix<T> part_of(const T* parameters, const Layer& layer) {
           layer.inputs + 1};
 }
 
-Index widest(const std::vector<Layer>& layers) {
-  return std::ranges::max(layers, {}, &Layer::outputs).outputs;
+Index outputs_of(const Architecture& architecture) {
+  return std::ssize(architecture.chart.amplitudes) + architecture.unknowns().outputs;
+}
+
+Index widest(const Architecture& architecture) {
+  return std::max(std::ranges::max(architecture.hidden), outputs_of(architecture));
 }
 
 }  // namespace
@@ -28,9 +34,8 @@ void TileShape::make_room_for(const Formula& formula) {
 }
 
 Index TileShape::bytes_per_point(const Architecture& architecture, Index size) const {
-  const auto layers = architecture.layers();
-  Index rows = (2 * widest(layers)) + (expressions * layers.back().outputs);
-  for (const Layer& layer : layers) rows += (2 * layer.inputs) + 1;
+  Index rows = (2 * widest(architecture)) + (expressions * outputs_of(architecture));
+  for (const Layer& layer : architecture.layers()) rows += (2 * layer.inputs) + 1;
   return (rows * channels * size) + (Index{8} * (point_rows + registers));
 }
 
@@ -39,6 +44,11 @@ Tile<T>::Tile(const compute::Device& device, const Architecture& architecture,
               const TileShape& shape, Index capacity)
     : backend_(&device.backend<T>()),
       layers_(architecture.layers()),
+      unknowns_(architecture.unknowns()),
+      network_size_(architecture.network_size()),
+      polynomials_(std::ssize(architecture.degrees)),
+      recurrences_(device.upload(recurrences(architecture))),
+      outputs_(outputs_of(architecture)),
       activation_(architecture.activation) {
   const auto matrix = [&]<class U>(U /*type*/, Index rows, Index columns) {
     memory_.push_back(device.scratch(rows, columns, compute::scalar_type<U>));
@@ -51,13 +61,26 @@ Tile<T>::Tile(const compute::Device& device, const Architecture& architecture,
     inputs_.push_back(jet_matrix(layer.inputs + 1));
     if (&layer != &layers_.back()) slopes_.push_back(jet_matrix(layer.outputs));
   }
-  for (Matrix<T>& scratch : scratch_) scratch = jet_matrix(widest(layers_));
-  seeds_ = jet_matrix(shape.expressions * layers_.back().outputs);
+  for (Matrix<T>& scratch : scratch_) scratch = jet_matrix(widest(architecture));
+  seeds_ = jet_matrix(shape.expressions * outputs_);
 }
 
 template <class T>
 compute::Matrix<T> Tile<T>::jets(Matrix<T> buffer, Index rows) const {
   return {buffer.data, rows, formula_->layout.channels() * lanes_, buffer.stride};
+}
+
+template <class T>
+compute::JetRules Tile<T>::own_rules() const {
+  compute::JetRules rules = formula_->layout.rules();
+  if (formula_->spans_patches()) rules.sites = 1;
+  return rules;
+}
+
+template <class T>
+compute::Matrix<T> Tile<T>::own_jets(Matrix<T> buffer, Index rows) const {
+  const compute::JetRules rules = own_rules();
+  return {buffer.data, rows, rules.sites * rules.channels * lanes_, buffer.stride};
 }
 
 template <class T>
@@ -84,51 +107,75 @@ void Tile<T>::run(const Program& program, Matrix<T> input, Matrix<T> values, Mat
 template <class T>
 void Tile<T>::embed() {
   run(formula_->inputs, {}, {}, inputs_.front());
+  if (polynomials_ == 0) return;
+  backend_->launch(compute::Polynomials<T>{
+      .extent = {formula_->layout.sites(), lanes_},
+      .rules = formula_->layout.rules(),
+      .recurrences = static_cast<const compute::Recurrence*>(recurrences_.data_ptr()),
+      .input = inputs_.front(),
+      .value = inputs_.back().slice_rows(0, polynomials_)});
 }
 
 template <class T>
 void Tile<T>::forward(const T* weights) {
+  const std::array patches{formula_->sites.patch, formula_->sites.other};
+  const Index columns = own_jets({}, 0).columns;
   for (std::size_t n = 0; n < layers_.size(); ++n) {
     const Layer& layer = layers_[n];
     const Matrix<T> sums = jets(scratch_[0], layer.outputs);
-    backend_->multiply(Transpose::No, part_of(weights, layer), jets(inputs_[n], layer.inputs + 1),
-                       sums);
-    if (n == slopes_.size()) return;
-    backend_->launch(compute::Activate<T>{.extent = {layer.outputs + 1, lanes_},
-                                          .activation = activation_,
-                                          .rules = formula_->layout.rules(),
-                                          .input = sums,
-                                          .value = inputs_[n + 1],
-                                          .slope = slopes_[n]});
+    for (Index site = 0; site * columns < sums.columns; ++site) {
+      backend_->multiply(Transpose::No, part_of(weights + (patches[site] * network_size_), layer),
+                         jets(inputs_[n], layer.inputs + 1).slice_columns(site * columns, columns),
+                         sums.slice_columns(site * columns, columns));
+    }
+    if (n == slopes_.size()) break;
+    backend_->launch(compute::Activate<T>{
+        .extent = {layer.outputs + 1, lanes_},
+        .activation = activation_,
+        .rules = formula_->layout.rules(),
+        .input = sums,
+        .value =
+            inputs_[n + 1].slice_rows(layers_[n + 1].inputs - layer.outputs, layer.outputs + 1),
+        .slope = slopes_[n]});
   }
+  if (unknowns_.outputs == 0) return;
+  backend_->multiply(
+      Transpose::No, part_of(weights, unknowns_), jets(ones(), 1),
+      jets(scratch_[0], outputs_).slice_rows(layers_.back().outputs, unknowns_.outputs));
 }
 
 template <class T>
 void Tile<T>::evaluate(const T* weights, Matrix<T> values) {
   forward(weights);
-  run(formula_->values, jets(scratch_[0], layers_.back().outputs), values, {});
+  run(formula_->values, jets(scratch_[0], outputs_), values, {});
 }
 
 template <class T>
 void Tile<T>::linearize(const T* weights, Matrix<T> values) {
   forward(weights);
-  const Index outputs = layers_.back().outputs;
-  run(formula_->values_and_seeds, jets(scratch_[0], outputs), values,
-      jets(seeds_, formula_->count * outputs));
+  run(formula_->values_and_seeds, jets(scratch_[0], outputs_), values,
+      jets(seeds_, formula_->count * outputs_));
 }
 
 template <class T>
 template <class Use>
 void Tile<T>::backward(const T* weights, Matrix<T> adjoint, const Use& use) {
+  adjoint.rows = layers_.back().outputs;
+  if (unknowns_.outputs > 0) {
+    use(unknowns_, adjoint.slice_rows(adjoint.rows, unknowns_.outputs), own_jets(ones(), 1));
+  }
+  weights += formula_->sites.patch * network_size_;
   for (std::size_t n = layers_.size() - 1, turn = 0;; --n, turn = 1 - turn) {
     const Layer& layer = layers_[n];
-    use(layer, adjoint, jets(inputs_[n], layer.inputs + 1));
+    use(layer, adjoint, own_jets(inputs_[n], layer.inputs + 1));
     if (n == 0) return;
-    const Matrix<T> below = jets(scratch_[turn], layer.inputs);
-    backend_->multiply(Transpose::Yes, part_of(weights, layer).slice_columns(0, layer.inputs),
+    const Index neurons = layers_[n - 1].outputs;
+    const Matrix<T> below = own_jets(scratch_[turn], neurons);
+    backend_->multiply(Transpose::Yes,
+                       part_of(weights, layer).slice_columns(layer.inputs - neurons, neurons),
                        adjoint, below);
-    backend_->launch(compute::PullBack<T>{.extent = {layer.inputs, lanes_},
-                                          .rules = formula_->layout.rules(),
+    backend_->launch(compute::PullBack<T>{.extent = {neurons, lanes_},
+                                          .rules = own_rules(),
                                           .adjoint = below,
                                           .slope = slopes_[n - 1]});
     adjoint = below;
@@ -138,32 +185,33 @@ void Tile<T>::backward(const T* weights, Matrix<T> adjoint, const Use& use) {
 template <class T>
 void Tile<T>::add_gradient(const T* weights, Matrix<T> residuals, const std::array<T, 3>& stencil,
                            double* gradient) {
-  const Matrix<T> seed = jets(scratch_[1], layers_.back().outputs);
+  const Matrix<T> seed = own_jets(scratch_[1], outputs_);
   backend_->launch(compute::CombineSeeds<T>{.extent = {seed.rows, lanes_},
                                             .adjoint = seed,
                                             .seeds = seeds_,
                                             .residuals = residuals,
                                             .stencil = {stencil[0], stencil[1], stencil[2]},
                                             .equations = formula_->count,
-                                            .channels = formula_->layout.channels()});
+                                            .channels = static_cast<int>(seed.columns / lanes_)});
   backward(weights, seed, [&](const Layer& layer, Matrix<T> adjoint, Matrix<T> input) {
-    backend_->add_products(adjoint, input, part_of(gradient, layer));
+    const Index network = &layer == &unknowns_ ? 0 : formula_->sites.patch * network_size_;
+    backend_->add_products(adjoint, input, part_of(gradient + network, layer));
   });
 }
 
 template <class T>
 void Tile<T>::write_jacobian(const T* weights, Matrix<T> jacobian) {
-  const Index outputs = layers_.back().outputs;
   for (int e = 0; e < formula_->count; ++e) {
     const Matrix<T> columns = jacobian.slice_columns(e * lanes_, lanes_);
-    backward(weights, jets(seeds_.slice_rows(e * outputs, outputs), outputs),
+    backward(weights, own_jets(seeds_.slice_rows(e * outputs_, outputs_), outputs_),
              [&](const Layer& layer, Matrix<T> adjoint, Matrix<T> input) {
-               backend_->launch(compute::JacobianRows<T>{
-                   .extent = {layer.outputs, lanes_},
-                   .jacobian = columns.slice_rows(layer.offset, layer.size()),
-                   .adjoint = adjoint,
-                   .input = input,
-                   .channels = formula_->layout.channels()});
+               const Index first = &layer == &unknowns_ ? network_size_ : layer.offset;
+               backend_->launch(
+                   compute::JacobianRows<T>{.extent = {layer.outputs, lanes_},
+                                            .jacobian = columns.slice_rows(first, layer.size()),
+                                            .adjoint = adjoint,
+                                            .input = input,
+                                            .channels = static_cast<int>(input.columns / lanes_)});
              });
   }
 }

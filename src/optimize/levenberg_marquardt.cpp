@@ -4,17 +4,24 @@
 // curved, so the step is bent to follow them: the same system gives a = -(...)^-1 J' r_vv from
 // the residuals' second derivative along v, and the move is v + a/2.
 #include "optimize/optimizers.hpp"
-#include "tppinn/optimize/cholesky.hpp"
+#include "tppinn/optimize/damped_system.hpp"
 
 namespace tppinn::optimize {
 namespace {
 
 constexpr double first_damping = 1e-3;
 constexpr double least_damping = 1e-16;
-// Factors on the damping. Bolder ones, up to 5 and 5, took about a tenth more steps.
+// Factors on the damping. Bolder ones, up to 5 and 5, took about a tenth more steps. Each further
+// failure raises it faster, and a step that did nearly all it promised lowers it faster.
 constexpr double after_failure = 3;
 constexpr double after_success = 0.5;
-constexpr int most_trials = 20;
+constexpr double after_kept_promise = 0.15;
+constexpr double nearly_all = 0.95;
+constexpr int most_trials = 12;
+// A loss this near the promised one is the least there is. The promise is a difference, which
+// rounding spoils below a fraction of the loss before.
+constexpr double near_promise = 1.2;
+constexpr double least_promise = 1e-10;
 // The second difference is taken at this fraction of the step: near enough to be a derivative,
 // and far enough to stand clear of float32's rounding.
 constexpr double bend_fraction = 0.25;
@@ -25,37 +32,38 @@ class LevenbergMarquardt : public Optimizer {
 
   Step step(Objective& objective, Tensor& parameters, State& state) override {
     const Evaluation here = objective.normal_equations(parameters);
-    if (!system_) system_.emplace(placement_, parameters.numel());
+    if (!system_) system_ = DampedSystem::create(placement_, here.gram);
 
+    const Tensor shares = objective.damping_shares(parameters);
     double damping = recall(state, "damping", first_damping);
-    for (int trial = 0; trial < most_trials; ++trial, damping *= after_failure) {
-      system_->factor(here.gram, damping);
-      const Tensor velocity = solve(here.gradient.mul(-0.5));
+    for (int trial = 0; trial < most_trials; damping *= after_failure * ++trial) {
+      system_->factor(here.gram, shares.mul(damping));
+      const Tensor velocity = system_->solve(here.gradient.mul(-0.5));
       if (!velocity.isfinite().all().item<bool>()) continue;
       const Tensor bend = objective.bend(parameters, velocity.mul(bend_fraction));
-      const Tensor acceleration = solve(bend.div(-bend_fraction * bend_fraction));
+      const Tensor acceleration = system_->solve(bend.div(-bend_fraction * bend_fraction));
       const Tensor candidate = parameters.add(velocity).add_(acceleration, 0.5);
+      const double loss = objective.value(candidate).loss;
+      if (!(loss < here.loss)) continue;
 
-      if (objective.value(candidate).loss < here.loss) {
-        parameters = candidate;
-        remember(state, "damping",
-                 std::max(trial == 0 ? damping * after_success : damping, least_damping));
-        return {here};
-      }
+      // The loss of the linear model after the step.
+      const double promise = placement_.ranks.agree(
+          here.loss +
+          here.gradient.div(2).sub_(velocity.mul(shares), damping).dot(velocity).item<double>());
+      const bool has_kept_promise = here.loss - loss > nearly_all * (here.loss - promise);
+      const double factor = has_kept_promise ? after_kept_promise : trial == 0 ? after_success : 1;
+      remember(state, "damping", std::max(damping * factor, least_damping));
+      parameters = candidate;
+      return {.before = here,
+              .converged = damping <= first_damping && loss < near_promise * promise &&
+                           loss > least_promise * here.loss};
     }
     return {here, false};
   }
 
  private:
-  // The root's solution, in case the ranks' processors round differently.
-  [[nodiscard]] Tensor solve(const Tensor& right_side) const {
-    Tensor solution = system_->solve(right_side);
-    placement_.ranks.broadcast(solution);
-    return solution;
-  }
-
   comm::Placement placement_;
-  std::optional<Cholesky> system_;
+  std::unique_ptr<DampedSystem> system_;
 };
 
 }  // namespace

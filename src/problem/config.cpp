@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <deque>
 #include <regex>
 #include <sstream>
@@ -9,6 +10,7 @@
 #include "problem/readers.hpp"
 #include "tppinn/expr/spelling.hpp"
 #include "tppinn/io/files.hpp"
+#include "tppinn/problem/vocabulary.hpp"
 
 namespace tppinn::problem {
 namespace {
@@ -30,10 +32,32 @@ std::string read_text(const std::filesystem::path& path, const std::string& cont
   }
 }
 
-toml::table parse_file(const std::string& text, const std::filesystem::path& path) {
+/// The text with plain signs in place of those that a PDF or a word processor has typeset.
+std::string retyped(std::string text) {
+  for (const auto& [typeset, plain] : {std::pair("\u2212", "-"),
+                                       {"\u2013", "-"},
+                                       {"\u00a0", " "},
+                                       {"\u201c", "\""},
+                                       {"\u201d", "\""}}) {
+    boost::replace_all(text, typeset, plain);
+  }
+  return text;
+}
+
+/// Only a line that is no TOML as it stands is retyped, so a title or a path keeps its signs.
+toml::table parse_file(std::string text, const std::filesystem::path& path, int retries = 1000) {
   try {
     return toml::parse(text, path.string());
   } catch (const toml::parse_error& error) {
+    std::size_t start = 0;
+    for (std::size_t line = 1; line < error.source().begin.line && start < text.size(); ++line) {
+      start = std::min(text.find('\n', start), text.size() - 1) + 1;
+    }
+    const std::string line = text.substr(start, text.find('\n', start) - start);
+    if (retries > 0 && retyped(line) != line) {
+      return parse_file(std::move(text.replace(start, line.size(), retyped(line))), path,
+                        retries - 1);
+    }
     throw InputError(fmt::format("{}:{}: {} (column {})", path.string(), error.source().begin.line,
                                  error.description(), error.source().begin.column));
   }
@@ -45,7 +69,7 @@ toml::table parse_override(const std::string& setting) {
   if (split != std::string::npos && !setting.starts_with("extends")) {
     std::ostringstream quoted;
     quoted << setting.substr(0, split + 1) << toml::value(setting.substr(split + 1));
-    for (const std::string& text : {setting, quoted.str()}) {
+    for (const std::string& text : {setting, retyped(setting), quoted.str()}) {
       try {
         return toml::parse(text, std::string_view(command_line));
       } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): reported below
@@ -121,6 +145,8 @@ Tables::Tables(Section& root)
       reference(root.section("reference")),
       observables(root.section("observables")),
       invariants(root.section("invariants")),
+      unknowns(root.section("unknowns")),
+      observations(root.section("observations")),
       network(root.section("network")),
       training(root.section("training")),
       output(root.section("output")),
@@ -155,8 +181,9 @@ Config parse_config(const std::string& text, const std::filesystem::path& path,
   root.finish();
 
   expr::Scope scope(*config.problem.graph);
+  read_names(tables, scope, config.problem);
   read_problem(tables, scope, config.problem);
-  config.training = read_training(tables, scope, config.problem.domain);
+  config.training = read_training(tables, scope, config.problem);
   config.output = read_output(tables, config.problem.domain);
 
   config.resolved_json = to_json(resolved);
@@ -165,6 +192,19 @@ Config parse_config(const std::string& text, const std::filesystem::path& path,
             << '\n';
   config.resolved = formatted.str();
   return config;
+}
+
+Vocabulary::Vocabulary(const std::string& text, const std::filesystem::path& path)
+    : scope(*problem.graph) {
+  const toml::table file = parse_file(text, path);
+  toml::table resolved;
+  Section root({&file}, "", resolved);
+  Tables tables(root);
+  read_names(tables, scope, problem);
+  for (const expr::Axis axis : problem.domain.space_axes()) {
+    problem.domain.periodic[axis] =
+        file["boundary"][expr::axis_names[axis]]["periodic"].value_or(false);
+  }
 }
 
 std::map<std::string, std::string> overridden_constants(const std::vector<std::string>& overrides) {

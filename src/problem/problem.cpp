@@ -49,14 +49,22 @@ int Problem::order(const Field& field, expr::Axis axis) const {
   return highest;
 }
 
+std::vector<expr::Real> Problem::at_guesses(std::span<const expr::Real> expressions) const {
+  return substitute(expressions, *graph, [&](const expr::Symbol& symbol) {
+    return symbol.kind == expr::Symbol::Kind::Unknown
+               ? std::optional(graph->constant(unknowns[symbol.index].guess))
+               : std::nullopt;
+  });
+}
+
 std::vector<expr::Real> Problem::on_initial_data(std::span<const expr::Real> expressions) const {
-  return substitute(
-      expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
+  return at_guesses(
+      substitute(expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
         if (!symbol.is_field()) return std::nullopt;
         const auto [nx, ny, nt] = symbol.order;
         const auto given = initial.find(expr::Symbol::field(symbol.index, {0, 0, nt}));
         return given == initial.end() ? graph->constant(0) : derivative(given->second, {nx, ny, 0});
-      });
+      }));
 }
 
 std::string Problem::name_of(const expr::Symbol& symbol) const {

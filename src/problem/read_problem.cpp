@@ -1,4 +1,4 @@
-// The names, the domain, the equations, the reference and the observables.
+// The equations, the reference and the observables.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,65 +9,7 @@
 namespace tppinn::problem {
 namespace {
 
-constexpr int max_components = 16;
 constexpr Index finiteness_probes = 4096;
-
-Interval read_interval(const Entry& entry, expr::Scope& scope) {
-  const auto ends = entry.list();
-  if (ends.size() != 2) entry.must_be("[lower, upper]");
-  const Interval interval{scope.number(ends[0].source()), scope.number(ends[1].source())};
-  if (interval.length() <= 0 || !std::isfinite(interval.length())) {
-    entry.must_be("[lower, upper], with lower below upper");
-  }
-  return interval;
-}
-
-void read_names_and_domain(Tables& tables, expr::Scope& scope, Domain& domain) {
-  const std::array bounds{std::optional(tables.domain.require("x", "such as x = [-30, 30]")),
-                          tables.domain.find("y"),
-                          std::optional(tables.domain.require("t", "such as t = [0, 10]"))};
-  const auto breaks = tables.domain.find("breaks");
-  tables.domain.finish();
-
-  for (const expr::Axis axis : expr::all_axes) {
-    if (bounds[axis]) scope.define_coordinate(axis);
-  }
-  for (const auto& [name, entry] : tables.constants.entries())
-    scope.define_constant(name, entry.source());
-  for (const auto& [head, entry] : tables.functions.entries())
-    scope.define_function(head, entry.source());
-  scope.check_constants();
-
-  for (const expr::Axis axis : expr::all_axes) {
-    if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
-  }
-  // A break outside the horizon is harmless, and is what a shortened run has.
-  for (const Entry& entry : breaks ? breaks->list() : std::vector<Entry>()) {
-    const double time = scope.number(entry.source());
-    if (time > domain.time().lower && time < domain.time().upper) domain.breaks.push_back(time);
-  }
-  std::ranges::sort(domain.breaks);
-  domain.breaks.erase(std::ranges::unique(domain.breaks).begin(), domain.breaks.end());
-}
-
-void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
-  const Entry table = pde.require("fields", R"(such as fields = { psi = "complex" })");
-  for (const auto& [name, entry] : pde.section("fields").entries()) {
-    if (std::ranges::count(
-            std::array{"y", "kind", "path", "tolerance", "reference", "observables", "invariants"},
-            name) > 0) {
-      entry.fail("configs or solution files already use that name");
-    }
-    const Field field{name, entry.choice(std::array{"real", "complex"}) == 1, problem.components()};
-    scope.define_field({name, entry.origin()}, field.component, field.is_complex);
-    problem.fields.push_back(field);
-  }
-  if (problem.fields.empty()) table.fail(R"(names no field; write such as { psi = "complex" })");
-  if (problem.components() > max_components) {
-    table.fail(fmt::format("at most {} real components, of which a complex field has two",
-                           max_components));
-  }
-}
 
 void read_equations(const Entry& equations, expr::Scope& scope, Problem& problem) {
   for (const Entry& entry : equations.list()) {
@@ -106,6 +48,7 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
   for (const Field& field : spec.kind == Kind::Exact ? problem.fields : std::vector<Field>()) {
     const Entry entry = section.require(field.name, "the exact solution");
     std::ranges::copy(read_known_field(entry, scope, field), std::back_inserter(spec.exact));
+    if (involves(spec.exact, expr::Symbol::Kind::Unknown)) entry.fail("may not involve an unknown");
     require_finite(entry, spec.exact, problem.domain.box);
   }
 
@@ -135,7 +78,9 @@ void read_observables(Section& section, bool are_invariants, expr::Scope& scope,
 Equation read_equation(const Entry& entry, expr::Scope& scope) {
   Equation parts = scope.equation({entry.text(), entry.origin()}).parts();
   std::erase_if(parts, [](expr::Real part) { return part.is(0); });
-  if (parts.empty() || !std::ranges::all_of(parts, &expr::Real::depends_on_fields)) {
+  if (parts.empty() || std::ranges::any_of(parts, [](expr::Real part) {
+        return expr::fields_in({&part, 1}).empty();
+      })) {
     entry.fail(parts.size() == 2 && !fields_in(parts).empty()
                    ? "a real field cannot meet this complex equation"
                    : "the equation does not involve any field");
@@ -157,10 +102,10 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
                     const std::array<Interval, expr::axis_count>& box) {
   std::vector<expr::Real> known(expressions.begin(), expressions.end());
   for (const expr::Real node : subexpressions(expressions)) {
-    if (node.depends_on_fields() && arity(node.op()) > 0)
+    if (node.is_trained() && arity(node.op()) > 0)
       known.insert(known.end(), {node.left(), node.right()});
   }
-  std::erase_if(known, [](expr::Real node) { return node.depends_on_fields(); });
+  std::erase_if(known, [](expr::Real node) { return node.is_trained(); });
 
   const auto points = Grid::cell_middles(box, finiteness_probes).points();
   for (const expr::Column& values : evaluate_at(known, points)) {
@@ -180,14 +125,15 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
 }
 
 void read_problem(Tables& tables, expr::Scope& scope, Problem& problem) {
-  read_names_and_domain(tables, scope, problem.domain);
-  read_fields(tables.pde, scope, problem);
   const Entry equations = tables.pde.require("equations", R"(such as equations = ["u_t = u_xx"])");
   const bool allow_missing = tables.pde.get("allow_missing_conditions", false).flag();
   tables.pde.finish();
   read_equations(equations, scope, problem);
   read_reference(tables.reference, scope, problem);
-  read_conditions(tables, scope, allow_missing, problem);
+  read_observations(tables.observations, scope, problem);
+  read_boundary(tables, scope, allow_missing || problem.is_inverse(), problem);
+  read_initial(tables.initial, scope, allow_missing, problem);
+  check_unknowns(tables.unknowns, problem);
   read_observables(tables.observables, false, scope, problem);
   read_observables(tables.invariants, true, scope, problem);
 }

@@ -11,6 +11,8 @@ namespace {
 
 constexpr Index max_width = 1 << 16;
 constexpr std::size_t max_layers = 256;
+constexpr int max_patches = 4096;
+constexpr int max_degree = 32;
 constexpr Index max_stages = 1'000'000;
 
 constexpr std::array recipe_names{"default", "pu-chen", "cui"};
@@ -41,7 +43,34 @@ bool is_other(Section& section, const char* key, const char* usual, const char* 
   return section.get(key, usual).choice(std::array{usual, other}) == 1;
 }
 
-void read_network(Section& section, StagePlan& plan) {
+/// One number for all the axes, or a table with one for each. The rest get `least`.
+std::array<int, 3> read_by_axis(Section& network, const Entry& entry, const std::string& key,
+                                const std::vector<expr::Axis>& axes, int least, int most) {
+  std::optional<Section> table;
+  if (entry.node().is_table()) table = network.section(key);
+  std::array<int, 3> numbers{least, least, least};
+  for (const expr::Axis axis : axes) {
+    numbers[axis] = static_cast<int>(
+        (table ? table->get(expr::axis_names[axis], least) : entry).whole(least, most));
+  }
+  if (table) table->finish();
+  return numbers;
+}
+
+void read_patches(Section& network, const Domain& domain, StagePlan& plan) {
+  std::vector<expr::Axis> axes = domain.space_axes();
+  if (const auto entry = network.unless_auto("patches")) {
+    const auto [nx, ny, one] = read_by_axis(network, *entry, "patches", axes, 1, max_patches);
+    if (nx * ny > max_patches) entry->fail(fmt::format("at most {} in all", max_patches));
+    plan.patches = {nx, ny};
+  }
+  axes.push_back(expr::T);
+  if (const auto entry = network.unless_auto("degree")) {
+    plan.degree = read_by_axis(network, *entry, "degree", axes, 0, max_degree);
+  }
+}
+
+void read_network(Section& section, const Problem& problem, StagePlan& plan) {
   plan.origin = section.origin();
   if (const auto hidden = section.unless_auto("hidden")) {
     plan.origin = hidden->origin();
@@ -55,7 +84,11 @@ void read_network(Section& section, StagePlan& plan) {
   plan.activation =
       static_cast<compute::Activation>(section.get("activation", "tanh").choice(activation_names));
   plan.xavier = is_other(section, "initialization", "fitted", "xavier");
-  plan.adaptive_slopes = section.get("adaptive_slopes", false).flag();
+  read_patches(section, problem.domain, plan);
+  const Entry slopes = section.get("adaptive_slopes", false);
+  plan.adaptive_slopes = slopes.flag();
+  if (plan.adaptive_slopes && plan.patches > std::array<Index, 2>{1, 1})
+    slopes.fail("needs network.patches = 1");
 }
 
 OptimizerPlan read_optimizer(Section& section) {
@@ -90,17 +123,17 @@ PointCounts read_points(Section section) {
 std::optional<LossWeights> read_weights(Section& stage) {
   if (!stage.unless_auto("weights")) return std::nullopt;
   Section section = stage.section("weights");
-  const LossWeights weights{section.get("pde", 1).nonnegative(),
-                            section.get("initial", 1).nonnegative(),
-                            section.get("boundary", 1).nonnegative()};
+  const LossWeights weights{
+      section.get("pde", 1).nonnegative(), section.get("initial", 1).nonnegative(),
+      section.get("boundary", 1).nonnegative(), section.get("observations", 1).nonnegative()};
   section.finish();
   return weights;
 }
 
 /// `network` and `training` are the same table for a listed stage.
-StagePlan read_stage(Section& network, Section& training) {
+StagePlan read_stage(Section& network, Section& training, const Problem& problem) {
   StagePlan plan;
-  read_network(network, plan);
+  read_network(network, problem, plan);
   plan.warm_start = training.get("warm_start", true).flag();
   plan.exact_periodicity = !is_other(training, "periodicity", "exact", "soft");
   plan.single_precision = is_other(training, "precision", "float64", "float32");
@@ -176,14 +209,15 @@ std::vector<double> listed_edges(const Entry& entry, expr::Scope& scope, const D
 
 }  // namespace
 
-TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& domain) {
+TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Problem& problem) {
+  const Domain& domain = problem.domain;
   Section& training = tables.training;
   TrainingPlan plan;
   const toml::table defaults = recipe_defaults(training.get("method", "default"));
   tables.network.inherit(*defaults["network"].as_table());
   training.inherit(*defaults["training"].as_table());
   // Read before the keys of the whole run, which are then not in its fingerprint.
-  plan.others = read_stage(tables.network, training);
+  plan.others = read_stage(tables.network, training, problem);
   tables.network.finish();
 
   plan.metric = static_cast<Metric>(training.get("metric", "complex").choice(metric_names));
@@ -194,10 +228,23 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& dom
                                            : equal_edges(*stages, domain);
   }
 
+  plan.sparse = training.get("sparse", false).flag();
+  const bool is_joint = problem.is_inverse();
+  if (is_joint && plan.others.adaptive_slopes &&
+      (plan.edges.size() > 2 || !domain.breaks.empty())) {
+    throw InputError(fmt::format("{}: with observations, adaptive slopes need a single stage",
+                                 plan.others.origin));
+  }
+
   for (Section& stage : training.sections("stage")) {
+    if (is_joint) {
+      throw InputError(fmt::format(
+          "{}: with observations, all stages are trained together and share their settings",
+          stage.origin()));
+    }
     stage.inherit(training);
     stage.inherit(tables.network);
-    plan.listed.push_back(read_stage(stage, stage));
+    plan.listed.push_back(read_stage(stage, stage, problem));
     stage.finish();
     if (!plan.edges.empty() && plan.listed.size() >= plan.edges.size()) {
       throw InputError(fmt::format("{}: training.stages has only {} stage(s)", stage.origin(),

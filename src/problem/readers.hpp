@@ -12,16 +12,31 @@ struct Tables {
   explicit Tables(Section& root);
 
   Section constants, functions, domain, pde, initial, boundary, reference, observables, invariants;
+  Section unknowns, observations;
   Section network, training, output, checkpoint;
 };
 
-/// Leaves the config's names defined in `scope`.
+/// The domain, the fields and the unknowns. Leaves all of the config's names defined in `scope`.
+void read_names(Tables& tables, expr::Scope& scope, Problem& problem);
+
+/// They take the place of constants of the same names.
+std::vector<std::string> names_of_unknowns(Section section);
+void read_unknowns(Section& section, expr::Scope& scope, Problem& problem);
+/// Once the equations are known.
+void read_observations(Section& section, expr::Scope& scope, Problem& problem);
+/// Fails on an unknown that nothing can tell.
+void check_unknowns(const Section& section, const Problem& problem);
+
+/// With `allow_missing`, time derivatives may be left out; with observations, anything may.
+void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Problem& problem);
+
+/// All that follows the names.
 void read_problem(Tables& tables, expr::Scope& scope, Problem& problem);
 
-/// The initial and boundary conditions, once the equations and the reference are known.
-void read_conditions(Tables& tables, expr::Scope& scope, bool allow_missing, Problem& problem);
+/// The boundary conditions, once the equations and the reference are known.
+void read_boundary(Tables& tables, expr::Scope& scope, bool allow_missing, Problem& problem);
 
-TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Domain& domain);
+TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Problem& problem);
 
 /// The real parts of `LEFT = RIGHT`, which must involve the fields.
 Equation read_equation(const Entry& entry, expr::Scope& scope);

@@ -48,9 +48,9 @@ Box face_of(const Domain& domain, const BoundaryCondition& condition) {
 }
 
 std::vector<Real> without_fields(const Problem& problem, std::span<const Real> expressions) {
-  return substitute(expressions, *problem.graph, [&](const Symbol& symbol) {
+  return problem.at_guesses(substitute(expressions, *problem.graph, [&](const Symbol& symbol) {
     return symbol.is_field() ? std::optional(problem.graph->constant(0)) : std::nullopt;
-  });
+  }));
 }
 
 std::map<Symbol, double> sensitivity(const Problem& problem, const Equation& equation,
@@ -96,6 +96,7 @@ Scales::Scales(const Problem& problem) {
   for (const Equation& equation : problem.equations) {
     equations_.push_back(
         sensitivity(problem, equation, leading_symbols(problem, equation), problem.domain.box));
+    couplings_.push_back(sensitivity(problem, equation, fields_in(equation), problem.domain.box));
   }
   for (const BoundaryCondition& condition : problem.boundary) {
     conditions_.push_back(sensitivity(problem, condition.equation, fields_in(condition.equation),
@@ -104,6 +105,7 @@ Scales::Scales(const Problem& problem) {
   measure_initial_data(problem);
   measure_drive(problem);
   measure_time(problem);
+  measure_unknowns(problem);
 }
 
 void Scales::measure_initial_data(const Problem& problem) {
@@ -146,6 +148,16 @@ void Scales::measure_drive(const Problem& problem) {
     drive(problem.boundary[n].equation, conditions_[n],
           face_of(problem.domain, problem.boundary[n]));
   }
+  for (const Observations& observed : problem.observations) {
+    const auto [least, most] = std::ranges::minmax(observed.rows.back());
+    const auto symbols = expr::fields_in({&observed.quantity, 1});
+    if (observed.quantity.op() != expr::Op::Variable || symbols.front().order != expr::MultiIndex{})
+      continue;
+    const Field& field = problem.field_of(symbols.front().index);
+    for (int c = field.component; c < field.component + field.width(); ++c) {
+      driven_[c] = std::max({driven_[c], -least, most});
+    }
+  }
   if (std::ranges::max(amplitudes_) == 0) {
     for (std::size_t n = 0; n < equations_.size(); ++n)
       drive(problem.equations[n], equations_[n], problem.domain.box);
@@ -175,6 +187,41 @@ void Scales::measure_time(const Problem& problem) {
     const double inertia = fullness_ * equation_size(n, amplitudes_, 1);
     lengths_[expr::T] = std::min(time(), std::pow(inertia / push, 1.0 / order));
   }
+}
+
+// The guess, or else the value at which the unknown's terms would match the time derivatives.
+void Scales::measure_unknowns(const Problem& problem) {
+  for (int k = 0; k < std::ssize(problem.unknowns); ++k) {
+    double effect = 0;
+    for (std::size_t n = 0; n < equations_.size(); ++n) {
+      std::vector<Real> slopes;
+      for (const Real part : problem.equations[n])
+        slopes.push_back(partial(part, Symbol::unknown(k)));
+      slopes = substitute(slopes, *problem.graph, [&](const Symbol& symbol) {
+        return symbol.is_field()
+                   ? std::optional(problem.graph->constant(size_of(symbol, amplitudes_, time())))
+                   : std::nullopt;
+      });
+      effect = std::max(effect, measure(problem.at_guesses(slopes), problem.domain.box).peak /
+                                    equation_size(n, amplitudes_, time()));
+    }
+    const double guess = std::abs(problem.unknowns[k].guess);
+    unknowns_.push_back(guess > 0 ? guess : effect > 0 ? 1 / effect : 1);
+  }
+}
+
+double Scales::stiffness(expr::Axis axis, double length, const std::vector<double>& amplitudes,
+                         double time) const {
+  double most = 0;
+  for (std::size_t n = 0; n < couplings_.size(); ++n) {
+    Sensitivity along;
+    for (const auto& [symbol, slope] : couplings_[n]) {
+      const int order = symbol.order[axis];
+      if (order > 0) along[symbol] = slope * std::pow(lengths_[axis] / length, order);
+    }
+    most = std::max(most, size_of(along, amplitudes, time) / equation_size(n, amplitudes, time));
+  }
+  return most;
 }
 
 double Scales::size_of(const Symbol& symbol, const std::vector<double>& amplitudes,

@@ -2,13 +2,10 @@
 // gives its type and default, makes its key known, and writes it to the resolved config.
 #pragma once
 
-// Numbers are written in their shortest exact form: 0.2, not 0.20000000000000001.
-#define TOML_FLOAT_CHARCONV 1
-#include <toml++/toml.h>
-
 #include <filesystem>
 #include <span>
 
+#include "problem/toml.hpp"
 #include "tppinn/compute/kernels.hpp"
 #include "tppinn/expr/scope.hpp"
 

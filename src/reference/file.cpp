@@ -15,43 +15,21 @@ namespace {
 
 using expr::Column;
 
-constexpr Index stencil_size = 8;
 // Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
 constexpr double same_place = 1e-6;
 
-/// The weight of `nodes[j]` in derivative `order`, at 0, of the polynomial through the nodes.
-double lagrange_weight(const Column& nodes, std::size_t j, int order) {
-  Column derivatives(order + 1);
-  derivatives[0] = 1;
-  for (std::size_t m = 0; m < nodes.size(); ++m) {
-    if (m == j) continue;
-    for (int n = order; n >= 0; --n) {
-      derivatives[n] = ((n > 0 ? n * derivatives[n - 1] : 0) - (nodes[m] * derivatives[n])) /
-                       (nodes[j] - nodes[m]);
-    }
-  }
-  return derivatives[order];
-}
-
-/// Takes dimension `dim` of `values` from the places `nodes` to derivative `order` at `targets`.
-/// A `period` above zero continues the nodes on both sides.
-Tensor interpolate(const Tensor& values, Index dim, const Column& nodes, double period,
-                   const Column& targets, int order) {
-  const Index count = std::ssize(nodes);
-  const Index size = std::min(stencil_size, count);
+/// Takes dimension `dim` of `values` from the nodes to derivative `order` at `targets`.
+Tensor interpolate(const Tensor& values, Index dim, const expr::Nodes& nodes, const Column& targets,
+                   int order) {
+  const Index size = std::min<Index>(expr::Stencil::most_nodes, std::ssize(nodes.places));
   std::vector<Column> indices(size);
   std::vector<Column> weights(size);
   for (const double target : targets) {
-    Index first = (std::ranges::lower_bound(nodes, target) - nodes.begin()) - (size / 2);
-    if (period == 0) first = std::clamp<Index>(first, 0, count - size);
-    Column offsets;
-    for (Index n = first; n < first + size; ++n) {
-      const Index turns = ((n + count) / count) - 1;
-      indices[n - first].push_back(static_cast<double>(n - (turns * count)));
-      offsets.push_back(nodes[n - (turns * count)] + (static_cast<double>(turns) * period) -
-                        target);
+    const expr::Stencil stencil(nodes, target, order);
+    for (Index j = 0; j < size; ++j) {
+      indices[j].push_back(static_cast<double>(stencil.indices[j]));
+      weights[j].push_back(stencil.weights[j]);
     }
-    for (Index j = 0; j < size; ++j) weights[j].push_back(lagrange_weight(offsets, j, order));
   }
 
   Tensor sum = at::zeros({}, values.options());
@@ -164,9 +142,10 @@ Tensor ReferenceFile::sample(const Request& request) const {
   for (const expr::Symbol& symbol : request.symbols) {
     Tensor values = values_[symbol.index];
     for (const expr::Axis axis : expr::all_axes) {
-      values = interpolate(values, 2 - axis, grid_.axes[axis],
-                           domain_.periodic[axis] ? domain_.box[axis].length() : 0,
-                           request.grid.axes[axis], symbol.order[axis]);
+      values =
+          interpolate(values, 2 - axis,
+                      {grid_.axes[axis], domain_.periodic[axis] ? domain_.box[axis].length() : 0},
+                      request.grid.axes[axis], symbol.order[axis]);
     }
     results.push_back(values);
   }

@@ -30,6 +30,8 @@ struct Range {
   Index first;
   Index count;
 
+  [[nodiscard]] Index end() const { return first + count; }
+  [[nodiscard]] bool contains(Index n) const { return n >= first && n < end(); }
   /// One of `parts` pieces that differ in length by at most one.
   [[nodiscard]] Range piece(Index part, Index parts) const {
     const Index length = count / parts;

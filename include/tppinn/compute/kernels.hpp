@@ -65,6 +65,7 @@ struct DrawPoints {
   std::uint64_t key;
   Interval box[3];
   double weight;
+  bool crowds_faces;  ///< denser towards the faces, as Chebyshev's nodes are
   Index cells[3];
   const double* cumulative;  ///< [cells + 1], from 0 to 1, x fastest; null where all are alike
 };
@@ -121,6 +122,21 @@ struct Activate {
   Matrix<T> input, value, slope;
 };
 
+/// A product of Chebyshev polynomials, from earlier ones: `input * parent`, or, where there is a
+/// grandparent, `2 * input * parent - grandparent`. What is missing is -1.
+struct Recurrence {
+  std::int32_t input, parent, grandparent;
+};
+
+/// Writes each row of `value` in turn, as jets.
+template <class T>
+struct Polynomials {
+  Extent extent;
+  JetRules rules;
+  const Recurrence* recurrences;
+  Matrix<T> input, value;
+};
+
 /// Turns the adjoint of an activation's value into that of its input, in place.
 template <class T>
 struct PullBack {
@@ -156,7 +172,7 @@ struct PackTriangle {
 };
 
 template <class T>
-using Kernel = std::variant<DrawPoints, LoadPoints, RunTape<T>, Activate<T>, PullBack<T>,
-                            CombineSeeds<T>, JacobianRows<T>, PackTriangle>;
+using Kernel = std::variant<DrawPoints, LoadPoints, RunTape<T>, Activate<T>, Polynomials<T>,
+                            PullBack<T>, CombineSeeds<T>, JacobianRows<T>, PackTriangle>;
 
 }  // namespace tppinn::compute

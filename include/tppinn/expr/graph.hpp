@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -12,6 +13,7 @@
 
 #include "tppinn/errors.hpp"
 #include "tppinn/expr/op.hpp"
+#include "tppinn/expr/table.hpp"
 
 namespace tppinn::expr {
 
@@ -27,14 +29,15 @@ constexpr int total_order(const MultiIndex& order) { return order[X] + order[Y] 
 
 /// A quantity that is supplied when an expression is evaluated.
 struct Symbol {
-  enum class Kind : std::uint8_t { Coordinate, Datum, Field };
+  enum class Kind : std::uint8_t { Coordinate, Datum, Field, Unknown };
   Kind kind = Kind::Coordinate;
-  int index = 0;       ///< the axis, the column of data, or the real component of the fields
+  int index = 0;       ///< the axis, the column of data, the real component, or the unknown
   MultiIndex order{};  ///< a field's derivative
   int site = 0;        ///< which of two places, in a condition that ties both ends of an axis
 
   static Symbol coordinate(Axis axis) { return {.kind = Kind::Coordinate, .index = axis}; }
   static Symbol datum(int column) { return {.kind = Kind::Datum, .index = column}; }
+  static Symbol unknown(int number) { return {.kind = Kind::Unknown, .index = number}; }
   static Symbol field(int component, MultiIndex order = {}, int site = 0) {
     return {.kind = Kind::Field, .index = component, .order = order, .site = site};
   }
@@ -45,6 +48,15 @@ struct Symbol {
 /// Nested derivatives or functions have filled the graph.
 struct GraphFull : InputError {
   using InputError::InputError;
+};
+
+/// A table, or one of its derivatives, as a function of two operands.
+struct Lookup {
+  std::shared_ptr<const Table> table;
+  int order_x = 0;
+  int order_y = 0;
+
+  auto operator<=>(const Lookup&) const = default;
 };
 
 class Graph;
@@ -58,9 +70,11 @@ struct Real {
   [[nodiscard]] Real left() const;
   [[nodiscard]] Real right() const;
   [[nodiscard]] Symbol symbol() const;  ///< of an `Op::Variable`
+  [[nodiscard]] Lookup lookup() const;  ///< of an `Op::Lookup`
   [[nodiscard]] std::optional<double> constant() const;
   [[nodiscard]] bool is(double value) const { return constant() == value; }
-  [[nodiscard]] bool depends_on_fields() const;
+  /// Whether it involves a field or an unknown: something that only training finds.
+  [[nodiscard]] bool is_trained() const;
   bool operator==(const Real&) const = default;
 };
 
@@ -77,12 +91,13 @@ class Graph {
   Real constant(double value);
   Real variable(const Symbol& symbol);
   Real apply(Op op, Real left, Real right);
+  Real look_up(const Lookup& lookup, Real x, Real y);
 
  private:
   friend struct Real;
   struct Node {
     Op op;
-    bool depends_on_fields = false;
+    bool is_trained = false;
     int left = 0;
     int right = 0;
     double value = 0;
@@ -96,6 +111,7 @@ class Graph {
   std::map<std::uint64_t, Real> constants_;  // by bit pattern
   std::map<Symbol, Real> variables_;
   std::map<std::tuple<Op, int, int>, Real> operations_;
+  std::map<int, Lookup> lookups_;  // by node
 };
 
 inline Real apply(Op op, Real a, Real b) { return a.graph->apply(op, a, b); }
@@ -119,5 +135,8 @@ std::vector<Symbol> symbols_in(std::span<const Real> roots);
 
 /// The symbols in `roots` that are fields or their derivatives, sorted.
 std::vector<Symbol> fields_in(std::span<const Real> roots);
+
+/// Whether a symbol of this kind is in `roots`.
+bool involves(std::span<const Real> roots, Symbol::Kind kind);
 
 }  // namespace tppinn::expr

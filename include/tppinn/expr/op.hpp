@@ -45,13 +45,14 @@ enum class Op : std::uint8_t {
 #define TPPINN_NAME(name, value) name,
   TPPINN_OPERATIONS(TPPINN_NAME)
 #undef TPPINN_NAME
-      Constant,
+      Lookup,  ///< in a table, which only the host can do
+  Constant,
   Variable,
 };
 
 constexpr int arity(Op op) {
   if (op >= Op::Constant) return 0;
-  return op >= Op::Copy ? 1 : 2;
+  return op >= Op::Copy && op != Op::Lookup ? 1 : 2;
 }
 
 /// `registers[result] = op(registers[left], registers[right])`, or `= constant`.

@@ -1,6 +1,7 @@
 // The names that expressions may use, and the translation of text into the graph.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -24,6 +25,14 @@ class Scope {
   /// A complex field takes two components, from `component` on.
   void define_field(const Source& name, int component, bool is_complex);
 
+  /// An unknown, or a series of them in the coordinate `axis`; that may be used as NAME(axis) too.
+  void define_unknown(const Source& name, Real value, std::optional<Axis> axis = std::nullopt);
+
+  /// A function that the reader of the config works out. It may throw `std::invalid_argument`.
+  using Native = std::function<Value(const std::vector<Value>&)>;
+  /// Nothing takes the function away again.
+  void define_native(const std::string& name, const Native& function);
+
   /// Translates every constant, so that a fault in an unused one is found too.
   void check_constants();
 
@@ -39,6 +48,7 @@ class Scope {
     Syntax body;
     std::vector<std::string> parameters{};  // none for a constant
     std::optional<Value> value{};           // of a constant, once known
+    std::optional<Axis> axis{};             // of an unknown function
     bool is_expanding = false;
   };
   /// The text being translated, and what its parameters stand for.
@@ -55,6 +65,7 @@ class Scope {
   std::optional<Value> field_derivative(const Syntax& name, const Frame& frame);
   Value expand(Definition& definition, const Syntax& use, const Frame& frame);
   Value call(const Syntax& call, const Frame& frame);
+  Value call_native(const Native& function, const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
   Value find_root(const Syntax& call, const Frame& frame);
   std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name,
@@ -67,6 +78,7 @@ class Scope {
   std::map<std::string, Axis> coordinates_;
   std::map<std::string, Value> fields_;
   std::map<std::string, Definition> definitions_;
+  std::map<std::string, Native> natives_;
   int depth_ = 0;
   int work_ = 0;
 };

@@ -24,6 +24,7 @@ class Tape {
 
  private:
   std::vector<Instruction> program_;
+  std::map<std::size_t, Lookup> lookups_;  // by instruction
   int inputs_;
   int outputs_;
   int registers_;

@@ -1,5 +1,6 @@
-// The one kind of loss term. Equations, initial data, boundary conditions and periodicity are
-// each a block: expressions that should vanish, and points at which to take their mean square.
+// The one kind of loss term. Equations, initial data, boundary conditions, the joints between
+// patches and observations are each a block: expressions that should vanish, and points at which to
+// take their mean square.
 #pragma once
 
 #include <string>
@@ -10,8 +11,8 @@ namespace tppinn::loss {
 
 using compute::Index;
 
-enum class Term : std::uint8_t { Pde, Initial, Boundary };
-inline constexpr int term_count = 3;
+enum class Term : std::uint8_t { Pde, Initial, Boundary, Observations };
+inline constexpr int term_count = 4;
 
 /// A Latin hypercube. Point n is a function of the key, the draw and n alone, so it is the same
 /// at any number of ranks, and nothing is stored.
@@ -20,9 +21,11 @@ struct DrawnPoints {
   Index count;
   std::uint64_t key;
   bool follows_residual = false;  ///< drawn more densely where the residual is large
+  bool crowds_faces = false;      ///< or towards the faces, where polynomials need more points
+  double weight = 1;              ///< of all the points together
 };
 
-/// Rows as in `compute::PointRow`; every rank has them all. The weights add up to one.
+/// Rows as in `compute::PointRow`; every rank has them all.
 struct StoredPoints {
   Tensor rows;
 };
@@ -31,7 +34,10 @@ struct ResidualBlock {
   Term term;
   std::vector<expr::Real> residuals;
   std::variant<DrawnPoints, StoredPoints> points;
-  network::Vector site_shift{};
+  network::Sites sites{};
+  /// For a block that spans two patches: a number from 0 that it shares with the other's copy. The
+  /// copies have the same points, and their residuals differ only in sign.
+  Index joint = 0;
 
   [[nodiscard]] Index point_count() const;
 };

@@ -1,19 +1,23 @@
-// The sum of squares of a stage's residual blocks. Each rank takes its share of every block's
-// points, and one reduction adds up the shares.
+// The sum of squares of a stage's residual blocks. Each rank takes its share of the points, and
+// one reduction adds up the shares: of every block if there is one patch, and else whole patches.
 #pragma once
+
+#include <numeric>
 
 #include "tppinn/comm/placement.hpp"
 #include "tppinn/loss/block.hpp"
+#include "tppinn/loss/gram.hpp"
 
 namespace tppinn::loss {
 
 /// With r the weighted residuals and J their Jacobian by the parameters.
 struct Sums {
   std::array<double, term_count> terms{};  ///< r'r, for each `Term`
+  std::vector<double> by_patch{};          ///< r'r
   Tensor projection{};                     ///< J'r, which is half the gradient
-  Tensor gram{};                           ///< J'J, on and below the diagonal, until the next call
+  Gram gram{};
 
-  [[nodiscard]] double total() const { return terms[0] + terms[1] + terms[2]; }
+  [[nodiscard]] double total() const { return std::accumulate(terms.begin(), terms.end(), 0.0); }
 };
 
 /// What a loss tells its caller while it works.
@@ -37,6 +41,8 @@ class Loss {
 
   /// Moves to other points. They depend on these two arguments and on nothing earlier.
   virtual void resample(const Tensor& parameters, std::uint64_t draw) = 0;
+  /// Goes back to the points that it started with.
+  virtual void rewind() = 0;
 
   virtual Sums value(const Tensor& parameters) = 0;
   virtual Sums gradient(const Tensor& parameters) = 0;

@@ -7,12 +7,12 @@
 namespace tppinn::march {
 
 struct BlockPlan {
-  compute::Interval time;
-  compute::Index interior_points;
-  compute::Index boundary_points;
+  const network::Architecture& architecture;
+  compute::Index interior_points;  ///< over all patches
+  compute::Index boundary_points;  ///< over all patches at one end
+  double data_weight;
   std::uint64_t key;
   bool follows_residual;
-  bool exact_periodicity;
   /// Without the user's weights, each residual is scaled to the error in the fields that it causes
   /// over the stage, as a fraction of their size. The loss is then the squared local error.
   std::optional<problem::LossWeights> weights;
@@ -22,5 +22,10 @@ struct BlockPlan {
 std::vector<loss::ResidualBlock> make_blocks(const Setting& setting, const Handoff& handoff,
                                              const Tensor& initial_points, const BlockPlan& plan,
                                              expr::Graph& graph);
+
+/// Those of the initial data alone.
+std::vector<loss::ResidualBlock> initial_blocks(const Setting& setting, const Handoff& handoff,
+                                                const Tensor& initial_points, const BlockPlan& plan,
+                                                expr::Graph& graph);
 
 }  // namespace tppinn::march

@@ -13,6 +13,7 @@ struct Checkpoint {
   /// count.
   std::optional<Progress> progress;
   std::optional<network::Model> previous;  ///< the last finished stage
+  Tensor drift;                            ///< the parameters of its drift, if it has one
   Tensor trained;                          ///< undefined between stages
   optimize::State optimizer;
 
@@ -32,10 +33,13 @@ class Store {
   /// Keeps the checkpoint before.
   void save(const Checkpoint& checkpoint) const;
   void save(const FinishedStage& stage) const;
+  /// Moves the stages aside if they are those of a pass before this one.
+  void begin_pass(int pass) const;
 
  private:
   void check_identity(const io::Archive& archive, const Checkpoint& checkpoint) const;
   void check_holds_no_results() const;
+  [[nodiscard]] Index finished_stages(int pass) const;
 
   FolderPaths paths_;
   io::Archive preamble_;  // the config and its identity, which every file carries

@@ -10,6 +10,8 @@ namespace tppinn::march {
 struct FinishedStage {
   StageRecord record;
   network::Model model;
+  Tensor drift{};                          ///< its parameters, if there is one
+  std::map<std::string, Tensor> points{};  ///< some of each term's, for plots; written but not read
 };
 
 /// Where a folder's files are. Any rank may read them.
@@ -24,6 +26,8 @@ struct FolderPaths {
   [[nodiscard]] io::Path older_checkpoint() const { return root / "checkpoint.previous.h5"; }
   [[nodiscard]] io::Path reference() const { return root / "reference.h5"; }
   [[nodiscard]] io::Path stage(Index number) const;
+  /// Where the stages of a pass go when the next one begins.
+  [[nodiscard]] io::Path abandoned_stages(int pass) const;
 
   /// How many stage files there are, from the first on without a gap.
   [[nodiscard]] Index finished_stages() const;

@@ -19,11 +19,16 @@ struct Handoff {
 };
 
 struct HandoffPlan {
-  double time;
+  const network::Architecture& architecture;  ///< each of its first patches gets as many points
   compute::Index count;
-  bool follows_fields;  ///< more points where the fields are large or steep
+  bool follows_fields;  ///< in a single patch: more points where the fields are large or steep
   std::uint64_t key;
 };
+
+/// The fields at points [3, n], as `previous` has them at its nearest time; or the initial data,
+/// and zero for what that leaves open. One rank may call it alone.
+Tensor held_fields(const Setting& setting, const std::optional<network::Model>& previous,
+                   const Tensor& points);
 
 /// Collective: the root evaluates `previous`, or the initial data if there is none, and broadcasts.
 Handoff hand_off(const Setting& setting, const std::optional<network::Model>& previous,

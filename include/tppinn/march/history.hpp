@@ -19,12 +19,13 @@ struct HistoryRow {
   double loss;
   std::vector<double> terms;
   std::optional<Errors> errors;
+  std::vector<double> unknowns;
 };
 
 class History {
  public:
   /// Drops the rows from `step` of `stage` on: the run is about to make them again.
-  History(const io::Path& path, Index stage, Index step);
+  History(const io::Path& path, const std::vector<std::string>& unknowns, Index stage, Index step);
 
   void append(const HistoryRow& row) const;
   /// Before a checkpoint, so that no row older than it can be lost.

@@ -20,11 +20,18 @@ class Marcher {
   [[nodiscard]] const Progress& progress() const { return progress_; }
 
  private:
+  /// Returns whether there is to be another.
+  bool train_pass();
+  void open_pass();
   void train_stage();
   void train_attempt(Stage& stage);
   /// Returns why the optimiser stopped.
   std::string train_phase(Stage& stage, const problem::OptimizerPlan& plan);
-  void finish_stage(Stage& stage, double loss, double local_error);
+  /// Returns the drift's parameters, if the stage has one.
+  Tensor follow_drift(Stage& stage, double size, Experience& experience) const;
+  /// Writes the attempt's stages: one, or with observations all.
+  void finish_stages(const Stage& stage, const Tensor& drift, double loss, const LocalError& error,
+                     const Estimates& unknowns);
   void log(const Stage& stage, const Tensor& trained, const optimize::Evaluation& evaluation,
            const problem::OptimizerPlan* plan);
   [[nodiscard]] double fraction_done(const Stage& stage) const;

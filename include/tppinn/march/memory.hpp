@@ -13,7 +13,8 @@ struct Footprint {
   double flops;       ///< of one step of the costliest optimiser, over all ranks
 };
 
-Footprint footprint(const Setting& setting, const Attempt& attempt);
+/// `with_gram` counts a Gram matrix whatever the optimisers are.
+Footprint footprint(const Setting& setting, const Attempt& attempt, bool with_gram = false);
 
 /// An attempt for each distinct stage plan, as the run would first make it.
 std::vector<Attempt> sample_attempts(const Setting& setting);

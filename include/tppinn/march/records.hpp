@@ -6,29 +6,66 @@
 #include <string>
 #include <vector>
 
-#include "tppinn/compute/kernels.hpp"
+#include "tppinn/network/partition.hpp"
 
 namespace tppinn::march {
 
 using compute::Index;
 using compute::Interval;
 
-/// One try at a stage.
+/// How an inverse problem is posed for one attempt.
+struct Inference {
+  double data_weight = 1;      ///< on the observations' mean square; less, the noisier they are
+  std::vector<Index> zeros{};  ///< unknowns that are held at zero
+};
+
+/// One try at a stage; or, with observations, at all stages together, which meet at cuts in time.
 struct Attempt {
   Index stage = 1;  ///< counted from 1
   int retries = 0;
   Interval time;
   std::vector<Index> hidden;
-  double target = 0;  ///< the local error that is good enough; zero if there is no tolerance
+  expr::MultiIndex degree{};  ///< the polynomials' highest along each axis
+  network::Cuts cuts{};
+  double target = 0;      ///< the local error that is good enough; zero if there is no tolerance
+  double least_size = 0;  ///< the fields' root mean square over the horizon, if they end here
+  Inference inference{};
+
+  [[nodiscard]] bool has_polynomials() const { return degree != expr::MultiIndex{}; }
 };
 
 /// What stage control has learnt.
 struct Experience {
-  double length = 0;         ///< for the next stage
-  int size = 0;              ///< how often the default network has been enlarged
-  double squared_error = 0;  ///< of the stages so far
-  double allowance = 1;  ///< a factor on the targets, raised when more effort has failed to help
-  std::vector<double> misses;  ///< local error over target, for this stage's earlier attempts
+  double length = 0;   ///< for the next stage
+  network::Cuts cuts;  ///< for the next attempt, once there has been one
+  Inference inference;
+  int widenings = 0;         ///< of a default network that has no polynomials
+  double squared_error = 0;  ///< the sum over the stages so far of their local errors'
+  double squared_drift = 0;  ///< the integral over their time of the drift's
+  double squared_size = 0;   ///< the same, of the fields'
+  /// A run whose errors grew too much is made again, with all its targets times `caution`.
+  int pass = 1;
+  double caution = 1;
+  double end = 0;              ///< of the horizon when the first stage was made
+  double floor = 0;            ///< a local error below which more effort has failed to help
+  std::vector<double> misses;  ///< the local errors of this stage's earlier attempts
+};
+
+/// The relative error that an attempt adds, judged from residuals at points not trained on.
+struct LocalError {
+  double equations = 0;
+  double misfit = 0;              ///< of the observations, times the root of their weight
+  std::vector<double> squares{};  ///< of both together, by patch
+  double size = 0;                ///< of the fields, to which they are relative
+
+  [[nodiscard]] double total() const { return std::hypot(equations, misfit); }
+};
+
+/// The unknowns, as an attempt leaves them.
+struct Estimates {
+  std::vector<double> values;
+  /// Empty if the networks are too large for a Gram matrix.
+  std::vector<std::vector<double>> covariance;
 };
 
 /// The lowest local error so far, to tell when training has stalled.
@@ -45,6 +82,7 @@ struct Progress {
   Index attempt_steps = 0;
   Index stage_steps = 0;  ///< over all attempts
   Best best;
+  bool has_converged = false;      ///< with the last step
   std::vector<std::string> stops;  ///< why each earlier optimiser of this attempt stopped
 };
 
@@ -55,6 +93,7 @@ struct StageRecord {
   double local_error = 0;
   std::vector<std::string> stops;
   Experience experience;  ///< after this stage
+  Estimates unknowns;
 };
 
 std::string to_text(const Progress& progress);

@@ -1,6 +1,7 @@
 // solution.h5 and summary.json.
 #pragma once
 
+#include "tppinn/march/inference.hpp"
 #include "tppinn/march/yardstick.hpp"
 
 namespace tppinn::march {
@@ -11,7 +12,7 @@ const char* version();
 enum class Status : std::uint8_t { Running, Done, Inaccurate, Interrupted, Failed };
 inline constexpr std::array status_names{"running", "done", "inaccurate", "interrupted", "failed"};
 
-struct Drift {
+struct Conservation {
   std::string name;
   double first;
   double last;
@@ -29,7 +30,8 @@ struct Summary {
   std::string reference_kind = "none";
   std::string reference_remark;
   std::optional<double> reference_error;
-  std::vector<Drift> invariants;
+  std::vector<Conservation> invariants;
+  std::vector<Finding> unknowns;
   std::vector<std::pair<StageRecord, std::optional<Errors>>> stages;
   std::vector<std::string> devices;  ///< by rank
 };
@@ -48,13 +50,15 @@ class SolutionWriter {
   /// What `append` needs for some of the output times: the fields on the output grid, and, if
   /// there are observables, what they depend on, on the quadrature grid.
   [[nodiscard]] std::vector<reference::Request> requests(comm::Range times) const;
-  void append(const std::vector<reference::Request>& requests, const std::vector<Tensor>& answers);
+  void append(const std::vector<reference::Request>& requests, const std::vector<Tensor>& answers,
+              const std::vector<double>& unknowns = {});
 
   /// [components, times so far, y, x].
   [[nodiscard]] Tensor values() const { return values_.slice(1, 0, filled_); }
-  [[nodiscard]] std::vector<Drift> drifts() const;
+  [[nodiscard]] std::vector<Conservation> drifts() const;
   /// `reference` may be undefined. Does nothing if there are no times yet.
-  void write(const io::Path& path, const Tensor& reference) const;
+  void write(const io::Path& path, const Tensor& reference,
+             const std::vector<Finding>& unknowns = {}) const;
 
  private:
   const Setting* setting_;

@@ -4,7 +4,8 @@
 #include "tppinn/comm/placement.hpp"
 #include "tppinn/problem/config.hpp"
 #include "tppinn/problem/scales.hpp"
-#include "tppinn/reference/request.hpp"
+#include "tppinn/reference/ground_state.hpp"
+#include "tppinn/reference/spectral.hpp"
 
 namespace tppinn::march {
 
@@ -18,10 +19,14 @@ struct Trace {
 /// Training sees nothing of the reference but the traces.
 struct Setting {
   Setting(problem::Config read, comm::Placement placed)
-      : config(std::move(read)), scales(config.problem), placement(std::move(placed)) {}
+      : config(std::move(read)),
+        scales(reference::with_ground_states(config.problem)),
+        is_ill_posed(reference::is_ill_posed(config.problem)),
+        placement(std::move(placed)) {}
 
   problem::Config config;
   problem::Scales scales;
+  bool is_ill_posed;  ///< the shorter a wave is, the faster it grows, and no data holds it down
   comm::Placement placement;
   std::vector<Trace> traces;
 

@@ -1,4 +1,4 @@
-// One attempt at a stage: its network, and the loss that its optimisers minimise.
+// One attempt at a stage: its networks, and the loss that its optimisers minimise.
 #pragma once
 
 #include "tppinn/loss/loss.hpp"
@@ -10,21 +10,21 @@
 namespace tppinn::march {
 
 /// The terms of a stage's loss, in the order of `Evaluation::terms`.
-inline constexpr std::array term_names{"pde", "initial", "boundary", "weight_penalty",
-                                       "slope_recovery"};
+inline constexpr std::array term_names{"pde",          "initial",        "boundary",
+                                       "observations", "weight_penalty", "slope_recovery"};
 
 /// A stage's plan with the engine's choices filled in.
 struct StageDesign {
   StageDesign(const Setting& setting, const Attempt& attempt);
 
   network::Architecture architecture;  ///< with amplitudes of one
-  Index interior_points;
+  Index interior_points;               ///< these are over all patches
   Index initial_points;
   Index boundary_points;
   std::vector<problem::OptimizerPlan> optimizers;
 };
 
-/// The *trained* vector is the network's parameters, then its adaptive slopes if it has them.
+/// The *trained* vector is the model's parameters, then its adaptive slopes if it has them.
 /// Every call that takes one is collective.
 class Stage : public optimize::Objective {
  public:
@@ -44,13 +44,20 @@ class Stage : public optimize::Objective {
   void use_fixed_points();
   void resample(const Tensor& trained, Index step);
 
-  /// The relative error that this stage adds, judged from residuals at points not trained on.
-  double local_error(const Tensor& trained);
+  /// A few of the points of each term, as [3, n], to be looked at.
+  [[nodiscard]] std::map<std::string, Tensor> some_points() const;
+
+  /// What adding `change` to the state that the stage starts from adds to the polynomials'
+  /// gradient.
+  [[nodiscard]] Tensor pull_of(const network::Model& change);
+
+  LocalError local_error(const Tensor& trained);
 
   optimize::Evaluation value(const Tensor& trained) override;
   optimize::Evaluation gradient(const Tensor& trained) override;
   optimize::Evaluation normal_equations(const Tensor& trained) override;
   Tensor bend(const Tensor& trained, const Tensor& direction) override;
+  [[nodiscard]] Tensor damping_shares(const Tensor& trained) const override;
 
  private:
   [[nodiscard]] Tensor fold(const Tensor& trained) const;
@@ -58,6 +65,7 @@ class Stage : public optimize::Objective {
   [[nodiscard]] optimize::Evaluation with_penalties(const Tensor& trained,
                                                     const loss::Sums& sums) const;
   [[nodiscard]] std::uint64_t key(int use) const;
+  [[nodiscard]] BlockPlan block_plan() const;
 
   const Setting* setting_;
   const problem::StagePlan* plan_;

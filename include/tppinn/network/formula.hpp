@@ -6,8 +6,6 @@
 
 namespace tppinn::network {
 
-using Vector = std::array<double, expr::axis_count>;
-
 /// A tape in the device's memory.
 struct Program {
   Tensor instructions;
@@ -15,13 +13,26 @@ struct Program {
   int registers = 0;
 };
 
-/// The expressions may use coordinates, data and fields. Each is multiplied by the square root of
-/// its point's weight, so that the squares add up to a weighted mean.
-struct Formula {
-  /// Fields at site 1 are taken at the point plus `site_shift`.
-  Formula(const compute::Device& device, const Chart& chart,
-          std::span<const expr::Real> expressions, const Vector& site_shift = {});
+/// Where an expression's fields are taken. Those at site 0 come from `patch`; those at site 1, if
+/// there are any, from `other`, at the point plus `shift`.
+struct Sites {
+  Index patch = 0;
+  Index other = patch;
+  Vector shift{};
+};
 
+/// The expressions may use coordinates, data, fields and unknowns. Each is multiplied by the square
+/// root of its point's weight, so that the squares add up to a weighted mean.
+///
+/// An expression that spans two patches stands once for each of them, with half its square. Each
+/// copy is differentiated by its own patch alone, and so counts that derivative twice.
+struct Formula {
+  Formula(const compute::Device& device, const Architecture& architecture,
+          std::span<const expr::Real> expressions, const Sites& where = {});
+
+  [[nodiscard]] bool spans_patches() const { return sites.other != sites.patch; }
+
+  Sites sites;
   int count;       ///< of expressions
   int point_rows;  ///< that it reads: coordinates, weight and data
   JetLayout layout;

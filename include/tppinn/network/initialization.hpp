@@ -1,23 +1,24 @@
-// A network's first weights. They are pure functions of a key, and on the host.
+// A model's first weights. They are pure functions of a key, and on the host. Unknowns are zero.
 #pragma once
 
-#include "tppinn/network/formula.hpp"
+#include "tppinn/network/model.hpp"
 
 namespace tppinn::network {
 
 /// Normal weights of variance 2 / (inputs + outputs), and zero biases.
 Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key);
 
-/// A first layer whose neurons change over about `lengths`, each centred on one of `points`,
-/// [3, n], at a random time; Xavier's hidden layers; and a small last layer.
+/// First layers whose neurons change over about `lengths`; Xavier's hidden layers; and small last
+/// layers. Each first neuron is centred on a random point of its patch: if there is only one patch,
+/// on one of `points`, [3, n], at a random time.
 Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
                          const Tensor& points, std::uint64_t key);
 
-/// Whether `architecture` is the donor's, or that with wider layers.
+/// Whether the networks have the donor's shape, or that with wider layers, and no polynomials.
 bool can_inherit(const Architecture& architecture, const Architecture& donor);
 
-/// Makes `parameters` compute what the donor does, continued to the new stage's times. Neurons
-/// that the donor lacks keep their inputs, and start with no effect.
+/// Makes each network compute what the donor's nearest one does, continued over its own patch.
+/// Neurons that the donor lacks keep their inputs, and start with no effect.
 void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor);
 
 }  // namespace tppinn::network

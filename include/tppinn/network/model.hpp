@@ -1,15 +1,9 @@
-// A stage's network, and how it stands for the fields.
+// A stage's networks, and how they stand for the fields.
 #pragma once
 
-#include <array>
-
-#include "tppinn/compute/tensor.hpp"
-#include "tppinn/expr/graph.hpp"
+#include "tppinn/network/partition.hpp"
 
 namespace tppinn::network {
-
-using compute::Index;
-using Box = std::array<compute::Interval, expr::axis_count>;
 
 /// Takes coordinates to the network's inputs and its outputs to fields, so that the network sees
 /// numbers of order one in any units.
@@ -17,6 +11,7 @@ struct Chart {
   Box box{};                                      ///< an axis of length zero is not an input
   std::array<bool, expr::axis_count> periodic{};  ///< such an axis gives two inputs, cos and sin
   std::vector<double> amplitudes;                 ///< component c is `amplitudes[c] * output[c]`
+  std::vector<double> unknown_scales{};           ///< an unknown is its scale times its parameter
 
   /// For x, y and t in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
   [[nodiscard]] std::vector<expr::Real> inputs(expr::Graph& graph) const;
@@ -37,19 +32,37 @@ struct Layer {
   }
 };
 
+/// A network for each patch, all of one shape. The parameters are each patch's layers in turn, and
+/// then the unknowns.
 struct Architecture {
   Chart chart;
   std::vector<Index> hidden;
   compute::Activation activation = compute::Activation::Tanh;
+  Cuts cuts{};  ///< an axis that has cuts is not periodic in the chart
+  /// The last layer's first inputs are products of Chebyshev polynomials of these degrees, in the
+  /// scaled coordinates. With any, no axis is periodic in the chart.
+  std::vector<expr::MultiIndex> degrees{};
 
-  /// The hidden layers, then the linear output layer.
+  [[nodiscard]] Partition partition() const { return {chart.box, cuts}; }
+  [[nodiscard]] Chart chart_of(Index patch) const;
+
+  /// The hidden layers, then the linear output layer, with offsets within one network.
   [[nodiscard]] std::vector<Layer> layers() const;
+  [[nodiscard]] Index network_size() const;
+  /// The unknowns are a layer with no inputs: biases alone.
+  [[nodiscard]] Layer unknowns() const;
   [[nodiscard]] Index parameter_count() const;
+  /// The networks' part of a vector shaped like the parameters, as [patches, network_size].
+  [[nodiscard]] Tensor networks(const Tensor& parameters) const;
 };
 
 struct Model {
   Architecture architecture;
-  Tensor parameters;  ///< float64, each layer in turn
+  Tensor parameters;  ///< float64
+
+  [[nodiscard]] std::vector<double> unknown_values() const;
+  /// The patches between two neighbouring edges in time, as a model of their own.
+  [[nodiscard]] Model slab(Index position) const;
 };
 
 }  // namespace tppinn::network

@@ -42,19 +42,30 @@ class Tile {
   /// one expression's lanes after another's.
   void add_gradient(const T* weights, Matrix<T> residuals, const std::array<T, 3>& stencil,
                     double* gradient);
-  /// Writes J', [parameters, expressions * lanes].
+  /// Writes J', [the patch's parameters and then the unknowns, expressions * lanes].
   void write_jacobian(const T* weights, Matrix<T> jacobian);
 
  private:
   void forward(const T* weights);
   void run(const Program& program, Matrix<T> input, Matrix<T> values, Matrix<T> output);
-  /// Calls `use(layer, adjoint of its outputs, its inputs)` from the last layer to the first.
+  /// Calls `use(layer, adjoint of its outputs, its inputs)` for the unknowns, and then from the
+  /// last layer to the first.
   template <class Use>
   void backward(const T* weights, Matrix<T> adjoint, const Use& use);
   [[nodiscard]] Matrix<T> jets(Matrix<T> buffer, Index rows) const;
+  /// The same, and the rules, for the sites that the formula's own patch computes.
+  [[nodiscard]] Matrix<T> own_jets(Matrix<T> buffer, Index rows) const;
+  [[nodiscard]] compute::JetRules own_rules() const;
+  /// The jet of the constant 1.
+  [[nodiscard]] Matrix<T> ones() const { return inputs_[0].slice_rows(layers_[0].inputs, 1); }
 
   const compute::Backend<T>* backend_;
   std::vector<Layer> layers_;
+  Layer unknowns_;
+  Index network_size_;
+  Index polynomials_;
+  Tensor recurrences_;
+  Index outputs_;  // the last layer's, then the unknowns
   compute::Activation activation_;
   std::vector<Tensor> memory_;
   Matrix<double> points_, registers_;

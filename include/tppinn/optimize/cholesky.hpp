@@ -1,31 +1,45 @@
-// Solves (G + lambda I) x = b, with the factorisation shared among all ranks and their workers.
+// Solves A x = b, with the factorisation shared among ranks and their workers.
 #pragma once
 
-#include "tppinn/comm/placement.hpp"
+#include "tppinn/comm/communicator.hpp"
 
 namespace tppinn::optimize {
 
-/// Block rows are dealt to the ranks in turn. Each finished one is broadcast, since every later
-/// row needs it, so all ranks end with the whole factor and solve alone.
+using compute::Index;
+
+/// Block rows are dealt to the ranks in turn. Each finished one is broadcast, since later rows need
+/// it, so all ranks end with the whole factor and solve alone. If A is not positive definite,
+/// solutions are NaN. Only lower triangles are read.
 class Cholesky {
  public:
-  Cholesky(const comm::Placement& placement, compute::Index order);
+  /// Row n of A is zero before column `starts[n]`, and so is the factor's.
+  Cholesky(comm::Communicator ranks, compute::Device device, const std::vector<Index>& starts);
 
-  /// Collective. Reads the lower triangle of `gram`. If the sum is not positive definite,
-  /// solutions are NaN.
-  void factor(const Tensor& gram, double damping);
+  /// A is `gram`, with `damping` added to its diagonal. Collective.
+  void factor(const Tensor& gram, const Tensor& damping);
+
+  /// The other way: `clear`, `subtract` pieces of A, add up `storage` over ranks, and `factor`.
+  void clear() const { storage_.zero_(); }
+  void subtract(Index first_row, Index first_column, const Tensor& piece) const;
+  [[nodiscard]] const Tensor& storage() const { return storage_; }
+  void factor();
+
   [[nodiscard]] Tensor solve(const Tensor& right_side) const;
 
  private:
-  void load(compute::Index row, const Tensor& gram, double damping) const;
-  [[nodiscard]] compute::Matrix<double> view(compute::Index row) const;
-  [[nodiscard]] int owner(compute::Index row) const;
+  /// Block columns from `first` up to `end` of a block row.
+  [[nodiscard]] compute::Matrix<double> view(Index row, Index first, Index end) const;
+  [[nodiscard]] int owner(Index row) const;
+  template <class Work>
+  void on_my_rows(Index from, const Work& work) const;
 
   comm::Communicator ranks_;
   compute::Device device_;
-  compute::Index order_;
-  compute::Index size_;  // of a block
-  std::vector<Tensor> rows_;
+  Index order_;
+  Index size_ = 0;             // of a block
+  std::vector<Index> starts_;  // of each block row, in blocks
+  Tensor storage_;
+  std::vector<Tensor> rows_;  // of -A, and then of the factor
 };
 
 }  // namespace tppinn::optimize

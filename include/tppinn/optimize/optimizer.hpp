@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tppinn/comm/placement.hpp"
+#include "tppinn/loss/gram.hpp"
 #include "tppinn/problem/plan.hpp"
 
 namespace tppinn::optimize {
@@ -13,7 +14,7 @@ struct Evaluation {
   double loss = 0;
   std::vector<double> terms{};  ///< that add up to the loss
   Tensor gradient{};
-  Tensor gram{};  ///< half of the Gauss-Newton Hessian; only its lower triangle counts
+  loss::Gram gram{};  ///< half of the Gauss-Newton Hessian
 };
 
 /// Every call is collective, and gives all ranks the same loss.
@@ -25,11 +26,15 @@ class Objective {
   virtual Evaluation normal_equations(const Tensor& parameters) = 0;
   /// J' (r(p + d) - 2 r(p) + r(p - d)).
   virtual Tensor bend(const Tensor& parameters, const Tensor& direction) = 0;
+  /// How much of the damping each parameter needs: less, the more nearly linear the residuals are
+  /// in it.
+  [[nodiscard]] virtual Tensor damping_shares(const Tensor& parameters) const = 0;
 };
 
 struct Step {
-  Evaluation before;      ///< at the parameters that the step started from
-  bool descended = true;  ///< false if no lower loss could be found; the parameters are unchanged
+  Evaluation before;       ///< at the parameters that the step started from
+  bool descended = true;   ///< false if no lower loss could be found; the parameters are unchanged
+  bool converged = false;  ///< it reached the least loss of a lightly damped linear model
 };
 
 /// What an optimiser remembers from one step to the next.

@@ -40,10 +40,13 @@ struct LossWeights {
   double pde = 1;
   double initial = 1;
   double boundary = 1;
+  double observations = 1;
 };
 
 struct StagePlan {
   std::vector<Index> hidden;
+  std::optional<std::array<Index, 2>> patches;  ///< along x and y
+  std::optional<std::array<int, 3>> degree;     ///< of the polynomials, along x, y and t
   compute::Activation activation = compute::Activation::Tanh;
   bool xavier = false;  ///< rather than a first layer fitted to the problem's scales
   bool adaptive_slopes = false;
@@ -78,6 +81,7 @@ struct TrainingPlan {
   std::vector<double> edges;  ///< of the stages, both ends included
   std::uint64_t seed = 0;
   bool allow_tf32 = false;
+  bool sparse = false;            ///< unknowns that the data cannot tell from zero become zero
   std::vector<StagePlan> listed;  ///< the first stages
   StagePlan others;
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tppinn/compute/kernels.hpp"
+#include "tppinn/expr/tape.hpp"
 #include "tppinn/expr/value.hpp"
 
 namespace tppinn::problem {
@@ -54,6 +55,33 @@ struct Observable {
   bool is_invariant;
 };
 
+/// A number to learn: `expr::Symbol::unknown` of its position.
+struct Unknown {
+  std::string name;
+  double guess;
+  bool is_coefficient = false;  ///< of an `UnknownFunction`
+};
+
+/// A function of one coordinate to learn, as a series whose coefficients are unknowns.
+struct UnknownFunction {
+  std::string name;
+  expr::Axis axis;
+  expr::Real series;
+};
+
+/// Measured values of one real expression of the fields.
+struct Observations {
+  expr::Real quantity;
+  std::vector<expr::Column> rows;  ///< x, y, t and the value
+};
+
+/// A state of least energy at a given norm. Its table is empty until the spectral solver fills it.
+struct GroundState {
+  double norm;
+  std::shared_ptr<expr::Table> table;
+  std::string origin;
+};
+
 struct ReferenceSpec {
   enum class Kind : std::uint8_t { Auto, Spectral, Exact, File, None };
   Kind kind = Kind::Auto;         ///< `Auto` is spectral where that applies, and otherwise none
@@ -70,13 +98,21 @@ struct Problem {
   std::vector<Equation> equations;
   /// By component. Each lower time derivative is part of the state that a stage hands on.
   std::vector<int> time_orders;
-  /// The state at the start, as expressions of x and y.
+  /// The state at the start, as expressions of x and y. With observations, some may be missing.
   std::map<expr::Symbol, expr::Real> initial;
   std::vector<BoundaryCondition> boundary;
   std::vector<MeasuredBoundary> measured;
   std::vector<Observable> observables;
   ReferenceSpec reference;
+  std::vector<Unknown> unknowns;
+  std::vector<UnknownFunction> unknown_functions;
+  std::vector<Observations> observations;
+  std::vector<GroundState> ground_states;
+  /// The files that the problem is read from, beside its config, by their keys.
+  std::map<std::string, std::filesystem::path> files;
 
+  /// Then all stages are trained together, since later data tell of earlier times too.
+  [[nodiscard]] bool is_inverse() const { return !observations.empty(); }
   [[nodiscard]] int components() const;
   [[nodiscard]] const Field& field_of(int component) const;
   /// The real parts of all equations.
@@ -87,8 +123,9 @@ struct Problem {
   [[nodiscard]] std::vector<expr::Symbol> state() const;
   /// The highest derivative along an axis in the equations, of any part of a field.
   [[nodiscard]] int order(const Field& field, expr::Axis axis) const;
-  /// The expressions with the initial data in place of the fields, and zero for what it leaves
-  /// open.
+  /// The expressions with the guesses in place of the unknowns.
+  [[nodiscard]] std::vector<expr::Real> at_guesses(std::span<const expr::Real> expressions) const;
+  /// The same, with the initial data in place of the fields, and zero for what it leaves open.
   [[nodiscard]] std::vector<expr::Real> on_initial_data(
       std::span<const expr::Real> expressions) const;
   /// As a user would write it, such as "psi_xx".

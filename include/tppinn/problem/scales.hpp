@@ -12,7 +12,8 @@ class Scales {
 
   /// By component: the largest value of its field at the start.
   [[nodiscard]] const std::vector<double>& amplitudes() const { return amplitudes_; }
-  /// By component: the size to which boundary values and sources drive its field; often zero.
+  /// By component: the size to which boundary values, sources or observations show its field to
+  /// grow; often zero.
   [[nodiscard]] const std::vector<double>& driven() const { return driven_; }
   /// The distance over which the initial data changes by its own size.
   [[nodiscard]] double length(expr::Axis axis) const { return lengths_[axis]; }
@@ -30,6 +31,13 @@ class Scales {
   [[nodiscard]] double condition_size(std::size_t n, const std::vector<double>& amplitudes,
                                       double time) const;
 
+  /// How much more the equations' derivatives along `axis` do than their time derivatives, to a
+  /// change in the fields that is this short.
+  [[nodiscard]] double stiffness(expr::Axis axis, double length,
+                                 const std::vector<double>& amplitudes, double time) const;
+  /// By unknown: a change in it that matters.
+  [[nodiscard]] const std::vector<double>& unknowns() const { return unknowns_; }
+
  private:
   /// The root mean square of an equation's derivative by each symbol.
   using Sensitivity = std::map<expr::Symbol, double>;
@@ -39,12 +47,15 @@ class Scales {
   void measure_initial_data(const Problem& problem);
   void measure_drive(const Problem& problem);
   void measure_time(const Problem& problem);
+  void measure_unknowns(const Problem& problem);
 
   std::vector<double> amplitudes_;
   std::vector<double> driven_;
   std::array<double, expr::axis_count> lengths_{};
   double fullness_ = 1;  // the initial data's root mean square over its amplitude
-  std::vector<Sensitivity> equations_;
+  std::vector<double> unknowns_;
+  std::vector<Sensitivity> equations_;  // to their highest time derivatives
+  std::vector<Sensitivity> couplings_;  // the same, to all their symbols
   std::vector<Sensitivity> conditions_;
 };
 

@@ -57,6 +57,10 @@ struct SpectralSolution {
 /// Throws `NotApplicable` for what can be told without solving. One rank may call it alone.
 void check_spectral(const problem::Problem& problem);
 
+/// Whether the equations' linear terms make waves grow the faster the shorter they are, whatever
+/// the boundaries. False where that cannot be told, and where there are observations.
+bool is_ill_posed(const problem::Problem& problem);
+
 /// Refines grid and step until they agree to `problem.reference.tolerance`. Collective. Requests
 /// must be evenly spaced in x and y from the lower ends on.
 SpectralSolution solve_spectral(const problem::Problem& problem,

@@ -91,6 +91,27 @@ TPPINN_INLINE void run(const Activate<T>& k, Index row, Index lane) {
 }
 
 template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const Polynomials<T>& k, Index site, Index lane) {
+  using V = Pack<T>;
+  const Index n = k.extent.lanes;
+  const Index column = (n * site * k.rules.channels) + lane;
+  for (Index row = 0; row < k.value.rows; ++row) {
+    const Recurrence from = k.recurrences[row];
+    const Jet<V, T> input{k.input.row(from.input) + column, n};
+    const Jet<V, T> result{k.value.row(row) + column, n};
+    for (int c = 0; c < k.rules.channels; ++c) {
+      V value = from.parent < 0 ? input[c]
+                                : sum<V, T>(k.rules, JetRules::Product, c, input,
+                                            {k.value.row(from.parent) + column, n});
+      if (from.grandparent >= 0) {
+        value = value + value - V::load(k.value.row(from.grandparent) + column + (c * n));
+      }
+      result.set(c, value);
+    }
+  }
+}
+
+template <template <class> class Pack, class T>
 TPPINN_INLINE void run(const PullBack<T>& k, Index row, Index lane) {
   const Index n = k.extent.lanes;
   for (int site = 0; site < k.rules.sites; ++site) {

@@ -18,14 +18,14 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
 
     // The first coordinate picks the cell, and what is left of it is the place within.
     Index cell = 0;
-    double odds = 1;
+    double spacing = 1;  // of the points here, over their mean spacing
     if (k.cumulative != nullptr) {
       for (Index span = cell_count; span > 1; span -= span / 2) {
         if (k.cumulative[cell + (span / 2)] <= unit[0]) cell += span / 2;
       }
       const double share = k.cumulative[cell + 1] - k.cumulative[cell];
       unit[0] = (unit[0] - k.cumulative[cell]) / share;
-      odds = share * static_cast<double>(cell_count);
+      spacing = 1 / (share * static_cast<double>(cell_count));
     } else if (cell_count > 1) {
       unit[0] *= static_cast<double>(cell_count);
       cell = static_cast<Index>(unit[0]);
@@ -38,9 +38,13 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
         cell /= k.cells[axis];
       }
       const Interval& side = k.box[axis];
+      if (const double u = unit[axis]; k.crowds_faces && side.length() > 0) {
+        unit[axis] = u * u * (3 - (2 * u));
+        spacing *= 6 * u * (1 - u);
+      }
       k.points.row(axis)[p] = side.lower + (unit[axis] * side.length());
     }
-    k.points.row(PointWeight)[p] = p < k.valid ? k.weight / odds : 0;
+    k.points.row(PointWeight)[p] = p < k.valid ? k.weight * spacing : 0;
   }
 }
 

@@ -22,6 +22,10 @@ using expr::Symbol;
 
 constexpr double high_mode = 1 << 16;  // beyond most grids
 
+struct IllPosed : NotApplicable {
+  using NotApplicable::NotApplicable;
+};
+
 int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.order[expr::Y]; }
 
 /// Multiplies out sums and constant factors, from the root down. Terms that are a constant times
@@ -84,6 +88,7 @@ Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& orde
 
 SplitSystem::SplitSystem(const problem::Problem& problem)
     : problem_(&problem), state_(problem.state()) {
+  if (!problem.unknowns.empty()) throw NotApplicable("the problem has unknowns");
   for (const expr::Axis axis : problem.domain.space_axes()) {
     if (!problem.domain.periodic[axis])
       throw NotApplicable(fmt::format("{} is not periodic", expr::axis_names[axis]));
@@ -232,7 +237,21 @@ void SplitSystem::check_well_posed() const {
   const double growth = growth_rates(high_mode).second;
   if (growth * problem_->domain.time().length() > 10 &&
       growth > 1.5 * growth_rates(high_mode / 4).second) {
-    throw NotApplicable("the problem is ill-posed: the shorter a wave is, the faster it grows");
+    throw IllPosed("the problem is ill-posed: the shorter a wave is, the faster it grows");
+  }
+}
+
+bool is_ill_posed(const problem::Problem& problem) {
+  if (problem.is_inverse()) return false;
+  problem::Problem unbounded = problem;
+  unbounded.domain.periodic = {true, true, false};
+  for (const Symbol& symbol : problem.state())
+    unbounded.initial.emplace(symbol, problem.graph->constant(0));
+  try {
+    static_cast<void>(SplitSystem(unbounded));
+    return false;
+  } catch (const NotApplicable& why) {
+    return dynamic_cast<const IllPosed*>(&why) != nullptr;
   }
 }
 

@@ -1,4 +1,4 @@
-// Initial and boundary conditions, and whether there are enough of them. With too few, training
+// Boundary conditions, and whether there are enough of them. With too few, training
 // reaches a tiny loss and a wrong answer.
 #include <fmt/format.h>
 
@@ -7,56 +7,12 @@
 
 #include "problem/readers.hpp"
 #include "tppinn/expr/calculus.hpp"
-#include "tppinn/problem/grid.hpp"
 
 namespace tppinn::problem {
 namespace {
 
 using expr::Real;
 using expr::Symbol;
-
-/// A pole such as 1/x sits on a round number, which the middles of cells never are.
-void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts,
-                             const Domain& domain) {
-  auto box = domain.box;
-  box[expr::T].upper = box[expr::T].lower;
-  require_finite(entry, parts, box);
-  for (const expr::Axis axis : domain.space_axes()) {
-    for (const double place : {box[axis].lower, box[axis].middle(), box[axis].upper, 0.0}) {
-      if (place < box[axis].lower || place > box[axis].upper) continue;
-      auto line = box;
-      line[axis] = {place, place};
-      require_finite(entry, parts, line);
-    }
-  }
-}
-
-void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Problem& problem) {
-  const Real start = problem.graph->constant(problem.domain.time().lower);
-  for (const Field& field : problem.fields) {
-    const int order = problem.time_orders[field.component];
-    for (int n = 0; n < order; ++n) {
-      const std::string name = problem.name_of(Symbol::field(field.component, {0, 0, n}));
-      // "none" takes back what an extended config gives.
-      const auto given = section.find(name);
-      const bool is_taken_back = given && given->node().value<std::string>() == "none";
-      if (allow_missing && n > 0 && (!given || is_taken_back)) continue;
-      if (is_taken_back) given->fail("is missing, which needs pde.allow_missing_conditions = true");
-      const Entry entry = section.require(
-          name, fmt::format("the equations are of order {} in time, so they need its initial value",
-                            order));
-      std::vector<Real> parts = read_known_field(entry, scope, field);
-      for (int part = 0; part < field.width(); ++part) {
-        parts[part] = substitute(parts[part], [&](const Symbol& symbol) {
-          return symbol == Symbol::coordinate(expr::T) ? std::optional(start) : std::nullopt;
-        });
-        problem.initial[Symbol::field(field.component + part, {0, 0, n})] = parts[part];
-      }
-      require_finite_on_nodes(entry, parts, problem.domain);
-    }
-  }
-  section.finish();
-}
 
 /// The system's order along an axis: the largest sum of orders over the ways to pair each
 /// equation with a component of its own.
@@ -157,8 +113,7 @@ void read_axis(Section& section, expr::Axis axis, expr::Scope& scope, bool allow
 
 }  // namespace
 
-void read_conditions(Tables& tables, expr::Scope& scope, bool allow_missing, Problem& problem) {
-  read_initial(tables.initial, scope, allow_missing, problem);
+void read_boundary(Tables& tables, expr::Scope& scope, bool allow_missing, Problem& problem) {
   std::vector<Section> sections;
   for (const expr::Axis axis : problem.domain.space_axes()) {
     sections.push_back(tables.boundary.section(expr::axis_names[axis]));

@@ -1,0 +1,23 @@
+// How far errors have grown since they were made.
+//
+// Residuals tell what each stage adds, and not what the equations then make of it: an unstable
+// state or a chaotic one magnifies it without bound. So a small field, the *drift*, is marched
+// beside the solution under the linearised equations. Each stage adds to it the change that one
+// more step, on other points, would make to the solution: a sample of that stage's own error.
+#pragma once
+
+#include "tppinn/march/stage.hpp"
+
+namespace tppinn::march {
+
+struct Drift {
+  network::Model model;  ///< shaped as the stage's, with polynomials alone
+  double size;           ///< its root mean square, over that of the fields
+};
+
+/// Carries the drift of the stage before, if there is one, through a trained stage that has
+/// polynomials. Collective.
+Drift carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
+                  const std::optional<network::Model>& before, double size_of_fields);
+
+}  // namespace tppinn::march

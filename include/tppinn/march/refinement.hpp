@@ -1,0 +1,34 @@
+// Along which axis, and where, an attempt's error comes from; and the cuts that would mend it.
+#pragma once
+
+#include "tppinn/march/records.hpp"
+#include "tppinn/network/model.hpp"
+#include "tppinn/problem/scales.hpp"
+
+namespace tppinn::march {
+
+/// For each axis, and each strip of patches across it: the squared error that cutting it would cut.
+using Blame = std::array<std::vector<double>, expr::axis_count>;
+
+/// A patch's error is shared among the axes as the residuals of its polynomials' last terms are:
+/// they are large along the axis on which the series has not died away. Without polynomials, time
+/// takes it all.
+Blame apportion(const problem::Scales& scales, const network::Model& model,
+                const std::vector<double>& squares);
+
+enum class Outcome : std::uint8_t {
+  Stands,
+  Missed,
+  Stubborn,  ///< missed again, and by nearly as much
+};
+
+/// Into how many pieces to divide each strip, for their errors to be equal and come to `goal` in
+/// all. That can be less than one if the attempt stands.
+Blame pieces_for(const Blame& blame, double goal, Outcome outcome);
+
+/// Cuts that make those pieces, and at least `fewest`. There are more where it takes more to keep
+/// neighbours' widths alike: a front that moves must not run into a far wider patch.
+std::vector<double> cuts_for(const std::vector<double>& edges, std::vector<double> pieces,
+                             bool is_periodic, double fewest);
+
+}  // namespace tppinn::march

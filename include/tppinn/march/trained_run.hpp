@@ -1,0 +1,35 @@
+// A run's finished stages, as functions that can be evaluated anywhere.
+#pragma once
+
+#include "tppinn/compute/device.hpp"
+#include "tppinn/march/folder.hpp"
+#include "tppinn/problem/vocabulary.hpp"
+
+namespace tppinn::march {
+
+/// It reads the stage files and nothing else. Faults in them are `InputError`s.
+class TrainedRun {
+ public:
+  explicit TrainedRun(const io::Path& folder);
+
+  /// Its horizon ends with the last finished stage.
+  [[nodiscard]] const problem::Domain& domain() const { return vocabulary_.problem.domain; }
+  [[nodiscard]] const std::vector<problem::Field>& fields() const {
+    return vocabulary_.problem.fields;
+  }
+
+  /// An expression of the fields, their derivatives, and the config's names.
+  expr::Value translate(const std::string& text);
+
+  /// [expressions, n], at points [3, n] within the domain.
+  [[nodiscard]] Tensor evaluate(const compute::Device& device,
+                                std::span<const expr::Real> expressions,
+                                const Tensor& points) const;
+
+ private:
+  FolderPaths paths_;
+  std::vector<network::Model> stages_;
+  problem::Vocabulary vocabulary_;
+};
+
+}  // namespace tppinn::march

@@ -1,0 +1,27 @@
+// Solves (J'J + D) x = b, for a diagonal D.
+#pragma once
+
+#include "tppinn/comm/placement.hpp"
+#include "tppinn/loss/gram.hpp"
+
+namespace tppinn::optimize {
+
+/// Every call is collective, and every rank gets the same solution: NaN if the matrix is not
+/// positive definite to rounding.
+class DampedSystem {
+ public:
+  /// For matrices laid out as `gram` is.
+  static std::unique_ptr<DampedSystem> create(const comm::Placement& placement,
+                                              const loss::Gram& gram);
+  virtual ~DampedSystem() = default;
+
+  virtual void factor(const loss::Gram& gram, const Tensor& damping) = 0;
+  [[nodiscard]] virtual Tensor solve(const Tensor& right_side) const = 0;
+};
+
+/// The solutions for the least of `damping`, and ten times it, and so on, that can be factored; NaN
+/// if none can.
+std::vector<Tensor> solve_gently(const comm::Placement& placement, const loss::Gram& gram,
+                                 const Tensor& damping, const std::vector<Tensor>& right_sides);
+
+}  // namespace tppinn::optimize

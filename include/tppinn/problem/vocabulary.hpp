@@ -1,0 +1,24 @@
+// The names of a config, without the rest of it: all that expressions of a finished run need.
+#pragma once
+
+#include "tppinn/expr/scope.hpp"
+#include "tppinn/io/data_file.hpp"
+#include "tppinn/problem/problem.hpp"
+
+namespace tppinn::problem {
+
+struct Vocabulary {
+  /// From a resolved config. It reads none of the files that the config names.
+  Vocabulary(const std::string& text, const std::filesystem::path& path);
+
+  Problem problem;  ///< only its domain, fields and unknowns
+  expr::Scope scope;
+};
+
+/// The names of the domain's coordinates: x, perhaps y, and t.
+std::vector<std::string> coordinate_names(const Domain& domain);
+
+/// A file's points as [3, n]. One outside the domain is an `InputError` that names its row.
+Tensor read_points(const io::DataFile& file, const Domain& domain);
+
+}  // namespace tppinn::problem

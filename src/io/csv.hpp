@@ -1,0 +1,10 @@
+// CSV files as people and their programs save them.
+#pragma once
+
+#include "tppinn/io/data_file.hpp"
+
+namespace tppinn::io {
+
+std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates);
+
+}  // namespace tppinn::io

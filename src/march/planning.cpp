@@ -1,0 +1,181 @@
+#include "tppinn/march/planning.hpp"
+
+#include <algorithm>
+
+namespace tppinn::march {
+namespace {
+
+using problem::StagePlan;
+
+constexpr double budget_share = 0.7;
+// A patch starts this many of the problem's lengths wide.
+constexpr double first_width = 6;
+constexpr double most_first_patches = 64;
+constexpr double most_first_slabs = 16;
+constexpr double most_stages = 1e5;
+
+// Without polynomials, a step costs the sixth power of the width, so the network starts small.
+constexpr std::size_t default_depth = 4;
+constexpr double first_neurons = 12;
+constexpr double widening = 1.25;
+constexpr int most_widenings = 5;
+constexpr Index neurons_beside_polynomials = 4;
+
+// Polynomials take a few steps where a plain network takes a hundred. But in 2D a patch's joints
+// cost more than that saves; and in an ill-posed problem they follow the growing short waves, which
+// a plain network is too smooth to do.
+expr::MultiIndex degree_of(const Setting& setting, const StagePlan& plan,
+                           const Experience& experience) {
+  if (plan.degree) return *plan.degree;
+  const bool is_open = plan.hidden.empty() && plan.optimizers.empty() && !plan.adaptive_slopes &&
+                       !plan.single_precision;
+  if (!is_open || setting.is_ill_posed || setting.domain().space_axes().size() == 2) return {};
+
+  // Each digit of accuracy, and each order of the equations, takes about one more degree.
+  const problem::Problem& problem = setting.problem();
+  const double tolerance = experience.caution * setting.config.training.tolerance.value_or(1);
+  const double digits = std::clamp(-std::log10(tolerance), 1.0, 8.0);
+  int order = 2;
+  for (const problem::Field& field : problem.fields)
+    order = std::max(order, problem.order(field, expr::X));
+  return {
+      order + static_cast<int>(std::lround(digits + 4)), 0,
+      std::ranges::max(problem.time_orders) + static_cast<int>(std::lround((0.6 * digits) + 2.5))};
+}
+
+double stage_end(const Setting& setting, const Experience& experience, double start) {
+  const problem::Domain& domain = setting.domain();
+  if (setting.problem().is_inverse()) return domain.time().upper;
+  const auto next_break = std::ranges::upper_bound(domain.breaks, start);
+  const double limit = next_break == domain.breaks.end() ? domain.time().upper : *next_break;
+
+  const std::vector<double>& edges = setting.config.training.edges;
+  if (!edges.empty()) {
+    // After the horizon has grown, a start may lie just short of an edge: skip that sliver.
+    auto next = std::ranges::upper_bound(edges, start);
+    if (*next < limit && *next - start < (*next - *std::prev(next)) / 4) ++next;
+    return *next;
+  }
+  if (!may_resize(setting)) return limit;
+  const double wanted = experience.length > 0 ? experience.length : setting.scales.time();
+  const double count =
+      std::ceil(((limit - start) / std::max(wanted, domain.time().length() / most_stages)) - 0.1);
+  return count <= 1 ? limit : start + ((limit - start) / count);
+}
+
+std::vector<double> even_cuts(const Interval& side, double count) {
+  return network::spread_cuts({side.lower, side.upper}, {count});
+}
+
+std::vector<double> cuts_in_space(const Setting& setting, const Experience& experience,
+                                  const Attempt& attempt, expr::Axis axis) {
+  const Interval side = setting.domain().box[axis];
+  if (const auto& patches = setting.config.training.stage(attempt.stage).patches) {
+    return even_cuts(side, static_cast<double>((*patches)[axis]));
+  }
+  if (!may_cut(setting, attempt, axis)) return {};
+  if (!experience.cuts[axis].empty()) return experience.cuts[axis];
+  const bool is_alone =
+      setting.domain().space_axes().size() == 1 && !may_cut(setting, attempt, expr::T);
+  return even_cuts(side,
+                   std::clamp(side.length() / (first_width * setting.scales.length(axis)), 2.0,
+                              is_alone ? most_first_patches : std::sqrt(most_first_patches)));
+}
+
+/// With the breaks among them, each in place of any cut that would leave a sliver beside it.
+std::vector<double> with_breaks(const problem::Domain& domain, std::vector<double> cuts) {
+  const std::vector<double> edges = network::Partition{domain.box, {{{}, {}, cuts}}}.edges(expr::T);
+  for (const double time : domain.breaks) {
+    const auto above = std::ranges::upper_bound(edges, time);
+    const double sliver = (*above - *std::prev(above)) / 3;
+    std::erase_if(cuts, [&](double cut) { return std::abs(cut - time) < sliver; });
+  }
+  cuts.insert(cuts.end(), domain.breaks.begin(), domain.breaks.end());
+  std::ranges::sort(cuts);
+  return cuts;
+}
+
+std::vector<double> cuts_in_time(const Setting& setting, const Experience& experience,
+                                 const Attempt& attempt) {
+  const std::vector<double>& edges = setting.config.training.edges;
+  const bool is_inverse = setting.problem().is_inverse();
+  if (is_inverse && !edges.empty()) return {edges.begin() + 1, edges.end() - 1};
+
+  std::vector<double> cuts;
+  if (may_cut(setting, attempt, expr::T)) {
+    const double length = attempt.time.length();
+    const auto before = static_cast<double>(experience.cuts[expr::T].size() + 1);
+    const double count = experience.length > 0
+                             ? before * length / experience.length
+                             : std::min(length / setting.scales.time(), most_first_slabs);
+    cuts = attempt.retries > 0 ? experience.cuts[expr::T] : even_cuts(attempt.time, count);
+  }
+  return is_inverse ? with_breaks(setting.domain(), cuts) : cuts;
+}
+
+// The stages' errors add in squares, and each gets its share of what the earlier ones have left.
+double target_of(const Setting& setting, const Experience& experience, const Attempt& attempt) {
+  const Interval& horizon = setting.domain().time();
+  const double budget = std::pow(error_budget(setting, experience), 2);
+  if (budget == 0) return 0;
+  const double even = budget / horizon.length();
+  const double left = (budget - experience.squared_error) / (horizon.upper - attempt.time.lower);
+  const double rate = left > 0 ? std::clamp(left, even / 16, 4 * even) : even;
+  // Rough initial data makes the first stages very short. Together, they may have a tenth more.
+  const double start_up = budget / std::pow(10 + attempt.stage, 2);
+  return std::max(experience.floor, std::sqrt(start_up + (rate * attempt.time.length())));
+}
+
+}  // namespace
+
+double error_budget(const Setting& setting, const Experience& experience) {
+  return experience.caution * budget_share * setting.config.training.tolerance.value_or(0) / margin;
+}
+
+bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis) {
+  const StagePlan& plan = setting.config.training.stage(attempt.stage);
+  if (setting.domain().box[axis].length() == 0 || plan.adaptive_slopes || !plan.optimizers.empty())
+    return false;
+  if (axis != expr::T) return !plan.patches && attempt.has_polynomials();
+  // Stages of given lengths can still be cut inside; but with observations, every cut ends a stage.
+  const bool has_edges = !setting.config.training.edges.empty();
+  return setting.problem().is_inverse() ? !has_edges : has_edges && attempt.has_polynomials();
+}
+
+// In an ill-posed problem, a later stage would start from short waves that this one has let grow.
+bool may_resize(const Setting& setting) {
+  return setting.config.training.edges.empty() && !setting.problem().is_inverse() &&
+         !setting.is_ill_posed;
+}
+
+bool may_widen(const Setting& setting, const Attempt& attempt, const Experience& experience) {
+  return setting.config.training.stage(attempt.stage).hidden.empty() &&
+         !attempt.has_polynomials() && experience.widenings < most_widenings;
+}
+
+Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
+                     double start, int retries) {
+  const StagePlan& plan = setting.config.training.stage(number);
+  Attempt attempt{
+      .stage = number,
+      .retries = retries,
+      .time = {start, stage_end(setting, experience, start)},
+      .hidden = plan.hidden,
+      .degree = degree_of(setting, plan, experience),
+      .least_size = std::sqrt(experience.squared_size / setting.domain().time().length()),
+      .inference = experience.inference};
+  if (attempt.hidden.empty() && attempt.has_polynomials()) {
+    attempt.hidden = {neurons_beside_polynomials};
+  } else if (attempt.hidden.empty()) {
+    attempt.hidden.assign(default_depth,
+                          std::llround(first_neurons * std::pow(widening, experience.widenings)));
+  }
+  for (const expr::Axis axis : setting.domain().space_axes()) {
+    attempt.cuts[axis] = cuts_in_space(setting, experience, attempt, axis);
+  }
+  attempt.cuts[expr::T] = cuts_in_time(setting, experience, attempt);
+  attempt.target = target_of(setting, experience, attempt);
+  return attempt;
+}
+
+}  // namespace tppinn::march

@@ -1,0 +1,132 @@
+#include "tppinn/march/refinement.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tppinn/network/polynomials.hpp"
+
+namespace tppinn::march {
+namespace {
+
+// Terms beyond this fraction of the highest degree are the last ones.
+constexpr double last_terms = 0.78;
+// Along an axis with no derivative, a last term still counts this much.
+constexpr double least_effect = 0.25;
+// A strip's error falls as this power of its width where the fields are smooth.
+constexpr double order = 8;
+// What one round of cuts sets out to gain, at most, and after a round that has hardly helped.
+constexpr double most_gain = 300;
+constexpr double stubborn_gain = 3;
+constexpr double fewest_pieces = 0.7;
+constexpr double most_pieces = 3;
+constexpr Index most_kinks = 4;
+constexpr double most_width_ratio = 2;
+
+/// [axes, polynomials]: how far each of the last terms points along each axis.
+Tensor directions(const std::vector<expr::MultiIndex>& degrees) {
+  std::vector<std::vector<double>> rows(expr::axis_count);
+  for (const expr::Axis axis : expr::all_axes) {
+    for (const expr::MultiIndex& degree : degrees) rows[axis].push_back(degree[axis]);
+  }
+  const Tensor all = compute::to_tensor(rows);
+  const Tensor scaled = all.div(all.amax(1, true).add(0.5)).square();
+  const Tensor across = scaled.slice(0, 0, expr::T);
+  const Tensor radii = across.sum(0);
+  across.div_(radii.clamp_min(1e-9)).mul_(radii.sqrt().gt(last_terms));
+  scaled[expr::T].copy_(scaled[expr::T].sqrt().gt(last_terms));
+  return scaled;
+}
+
+/// [patches, axes]: the residual of a last term along each axis, over that of one along time.
+Tensor effects(const problem::Scales& scales, const network::Architecture& architecture) {
+  const network::Partition partition = architecture.partition();
+  const expr::MultiIndex highest = network::highest_of(architecture.degrees);
+  std::vector rows(partition.count(), std::vector<double>{1, 1, 1});
+  for (Index patch = 0; patch < partition.count(); ++patch) {
+    const auto detail = [&](expr::Axis axis) {
+      return partition.box_of(patch)[axis].length() / ((2 * highest[axis]) + 1);
+    };
+    for (const expr::Axis axis : {expr::X, expr::Y}) {
+      rows[patch][axis] = std::max(
+          least_effect,
+          scales.stiffness(axis, detail(axis), architecture.chart.amplitudes, detail(expr::T)));
+    }
+  }
+  return compute::to_tensor(rows);
+}
+
+}  // namespace
+
+Blame apportion(const problem::Scales& scales, const network::Model& model,
+                const std::vector<double>& squares) {
+  const network::Architecture& architecture = model.architecture;
+  const network::Partition partition = architecture.partition();
+  std::vector tails(partition.count(), std::vector<double>{0, 0, 1});
+  if (!architecture.degrees.empty()) {
+    const Tensor energies =
+        network::coefficients(architecture, model.parameters.cpu()).square().sum(1);
+    const Tensor along = energies.mm(directions(architecture.degrees).t())
+                             .mul(effects(scales, architecture).square());
+    tails = compute::to_rows(along.div(along.sum(1, true)).nan_to_num(0));
+  }
+
+  Blame blame;
+  for (const expr::Axis axis : expr::all_axes) {
+    blame[axis].resize(partition.count(axis));
+    for (Index patch = 0; patch < partition.count(); ++patch) {
+      blame[axis][partition.position(patch, axis)] += squares[patch] * tails[patch][axis];
+    }
+  }
+  return blame;
+}
+
+Blame pieces_for(const Blame& blame, double goal, Outcome outcome) {
+  const auto sum = [](const std::vector<double>& values) {
+    return std::reduce(values.begin(), values.end());
+  };
+  const double total = sum(blame[expr::X]) + sum(blame[expr::Y]) + sum(blame[expr::T]);
+  const double gain = outcome == Outcome::Stubborn ? stubborn_gain : most_gain;
+  const double axes = sum(blame[expr::Y]) > 0 ? 3 : 2;
+  const double share = std::max(goal * goal, total / (gain * gain)) / axes;
+
+  Blame pieces = blame;
+  for (const expr::Axis axis : expr::all_axes) {
+    // In n pieces, a strip's squared error e becomes e / n^(2 order), of which each has an n-th.
+    for (double& count : pieces[axis]) count = std::pow(count / share, 1 / ((2 * order) + 1));
+    const double scale = std::pow(sum(pieces[axis]), 1 / (2 * order));
+    // A few strips that hold most of the error, and did not give way, hold a kink.
+    const double worst = std::ranges::max(blame[axis]);
+    const auto is_bad = [&](double square) { return square > std::max(worst, share) / 4; };
+    const bool has_kinks = outcome == Outcome::Stubborn && blame[axis].size() > 1 &&
+                           std::ranges::count_if(blame[axis], is_bad) <= most_kinks;
+    for (std::size_t n = 0; n < blame[axis].size(); ++n) {
+      double& count = pieces[axis][n];
+      count =
+          has_kinks && is_bad(blame[axis][n]) ? most_pieces : std::min(count * scale, most_pieces);
+      // A patch that is made too wide costs a whole attempt, and one that is too narrow very
+      // little.
+      if (count < 1)
+        count = outcome == Outcome::Stands ? std::max(fewest_pieces, std::sqrt(count)) : 1;
+    }
+  }
+  return pieces;
+}
+
+std::vector<double> cuts_for(const std::vector<double>& edges, std::vector<double> pieces,
+                             bool is_periodic, double fewest) {
+  const std::size_t count = pieces.size();
+  const auto width = [&](std::size_t n) { return edges[n + 1] - edges[n]; };
+  const auto limit = [&](std::size_t n, std::size_t by) {
+    pieces[n] = std::max(pieces[n], width(n) * pieces[by] / (most_width_ratio * width(by)));
+  };
+  // Twice round a periodic axis, since the finest strip may be anywhere on it.
+  const std::size_t reach = is_periodic ? 2 * count : count;
+  for (std::size_t n = 1; n < reach; ++n) limit(n % count, (n - 1) % count);
+  for (std::size_t n = reach - 1; n > 0; --n) limit((n - 1) % count, n % count);
+
+  const double total = std::reduce(pieces.begin(), pieces.end());
+  for (double& part : pieces) part *= std::max(fewest, std::ceil(total - 0.2)) / total;
+  return network::spread_cuts(edges, pieces);
+}
+
+}  // namespace tppinn::march

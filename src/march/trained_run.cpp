@@ -1,0 +1,68 @@
+#include "tppinn/march/trained_run.hpp"
+
+#include <ATen/ops/empty.h>
+#include <fmt/format.h>
+
+#include "tppinn/network/evaluate.hpp"
+
+namespace tppinn::march {
+namespace {
+
+std::vector<network::Model> read_models(const FolderPaths& paths) {
+  std::vector<network::Model> models;
+  try {
+    for (Index number = 1; exists(paths.stage(number)); ++number) {
+      models.push_back(paths.read_stage(number).model);
+    }
+  } catch (const io::UnreadableFile& error) {
+    throw InputError(error.what());
+  }
+  if (models.empty()) {
+    throw InputError(fmt::format("{} holds no finished stage: there is no {}", paths.root.string(),
+                                 paths.stage(1).string()));
+  }
+  return models;
+}
+
+problem::Vocabulary read_vocabulary(const io::Path& stage) {
+  return {io::read_archive(stage).texts.at("config"), stage};
+}
+
+}  // namespace
+
+TrainedRun::TrainedRun(const io::Path& folder)
+    : paths_{folder},
+      stages_(read_models(paths_)),
+      vocabulary_(read_vocabulary(paths_.stage(std::ssize(stages_)))) {
+  vocabulary_.problem.domain.box[expr::T].upper =
+      stages_.back().architecture.chart.box[expr::T].upper;
+}
+
+expr::Value TrainedRun::translate(const std::string& text) {
+  return vocabulary_.scope.expression({text, "the expression"});
+}
+
+Tensor TrainedRun::evaluate(const compute::Device& device, std::span<const expr::Real> expressions,
+                            const Tensor& points) const {
+  const Tensor wrapped = points.clone();
+  for (const expr::Axis axis : domain().space_axes()) {
+    const Interval side = domain().box[axis];
+    if (domain().periodic[axis])
+      wrapped[axis].masked_fill_(points[axis].eq(side.upper), side.lower);
+  }
+  network::Partition by_stage{domain().box, {}};
+  for (const network::Model& model : std::span(stages_).subspan(1)) {
+    by_stage.cuts[expr::T].push_back(model.architecture.chart.box[expr::T].lower);
+  }
+
+  const Tensor values = at::empty({std::ssize(expressions), points.size(1)}, at::kDouble);
+  const std::vector<Tensor> members = by_stage.sort(wrapped);
+  for (std::size_t n = 0; n < stages_.size(); ++n) {
+    values.index_copy_(
+        1, members[n],
+        network::evaluate(device, stages_[n], expressions, wrapped.index_select(1, members[n])));
+  }
+  return values;
+}
+
+}  // namespace tppinn::march

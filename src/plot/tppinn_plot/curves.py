@@ -1,0 +1,145 @@
+"""Figures of training, and of what is recorded against time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure, FigureBase
+
+from .run import Run, Solution
+
+TERMS = ("pde", "initial", "boundary", "observations", "weight_penalty", "slope_recovery")
+Panel = Callable[[Axes], object]
+
+
+def draw_panels(figure: FigureBase, panels: Sequence[Panel], columns: int) -> None:
+    for n, panel in enumerate(panels, 1):
+        panel(figure.add_subplot(-(-len(panels) // columns), columns, n))
+
+
+def figure_of(panels: Sequence[Panel]) -> Figure | None:
+    if not panels:
+        return None
+    columns = min(len(panels), 3)
+    figure = Figure(figsize=(3.9 * columns + 0.6, 2.9 * -(-len(panels) // columns) + 0.3))
+    draw_panels(figure, panels, columns)
+    return figure
+
+
+def loss_panels(run: Run) -> list[Panel]:
+    """Each term of the loss, and then the error, against the step."""
+    history = run.history
+
+    def terms(axes: Axes) -> None:
+        for term in (term for term in TERMS if history[term].any()):
+            axes.semilogy(history["steps"], history[term], lw=0.7, label=term.replace("_", " "))
+        axes.set(xlabel="step", ylabel="loss")
+        axes.legend(loc="upper right")
+
+    def errors(axes: Axes) -> None:
+        known = np.isfinite(history["error_l2"])
+        for name in ("l2", "l2_modulus"):
+            axes.semilogy(history["steps"][known], history[f"error_{name}"][known], label=name)
+        axes.set(xlabel="step", ylabel="error of the stage in training")
+        axes.legend(loc="upper right")
+
+    if not history:
+        return []
+    return [terms, errors] if np.isfinite(history["error_l2"]).any() else [terms]
+
+
+def series_panels(runs: Sequence[Run]) -> list[Panel]:
+    """The error, the invariants' change and the observables, against time."""
+    lines: dict[str, list[tuple[Run, Solution, np.ndarray]]] = {}
+    for run in runs:
+        if (solution := run.solution) is None:
+            continue
+        named = {"error": error} if (error := solution.error()) is not None else {}
+        named |= {f"change in {n}": v - v[0] for n, v in solution.group("invariants").items()}
+        for name, values in (named | solution.group("observables")).items():
+            lines.setdefault(name, []).append((run, solution, values))
+
+    def panel(name: str) -> Panel:
+        def draw(axes: Axes) -> None:
+            for run, solution, values in lines[name]:
+                colour = f"C{runs.index(run)}"
+                axes.plot(solution.axes["t"], values.real, colour)
+                if np.iscomplexobj(values):
+                    axes.plot(solution.axes["t"], values.imag, colour, linestyle="--")
+            is_log = name == "error" and any((line[2] > 0).any() for line in lines[name])
+            axes.set(xlabel="t", ylabel=name, yscale="log" if is_log else "linear")
+
+        return draw
+
+    return [panel(name) for name in lines]
+
+
+def unknown_panels(run: Run) -> list[Panel]:
+    """The constants against the step; each function with two standard errors around it."""
+    prefix = "unknowns."
+    constants = [name for name in run.history if name.startswith(prefix) and "[" not in name]
+
+    def converging(axes: Axes) -> None:
+        for name in constants:
+            values = run.history[name]
+            label = f"{name.removeprefix(prefix)} = {values[-1]:.6g}"
+            axes.plot(run.history["steps"], values, label=label)
+        axes.set(xlabel="step", ylabel="value")
+        axes.legend(ncols=1 + len(constants) // 9, fontsize=8 if len(constants) < 9 else 5)
+
+    def function(solution: Solution, name: str) -> Panel:
+        def draw(axes: Axes) -> None:
+            axis = run.summary["unknown_axes"][name]
+            values = solution.group("unknowns")[name]
+            width = 2 * solution.group("standard_errors")[name]
+            axes.fill_between(solution.axes[axis], values - width, values + width, alpha=0.3)
+            axes.plot(solution.axes[axis], values)
+            axes.set(xlabel=axis, ylabel=name)
+
+        return draw
+
+    solution = run.solution
+    functions = (
+        [function(solution, name) for name in solution.group("unknowns")] if solution else []
+    )
+    return [converging, *functions] if constants else functions
+
+
+def points(run: Run) -> Figure | None:
+    """Some of each stage's points, and the edges of its patches."""
+    if not run.stage_files:
+        return None
+    figure = Figure(figsize=(9, 4.4))
+    axes = figure.subplots()
+    stages = run.of_stages("points")
+    thinning = 1 + len(stages) // 20
+    for n, term in enumerate(TERMS):
+        if found := [stage[term][:, ::thinning] for stage in stages if term in stage]:
+            x, _, t = np.concatenate(found, axis=1)
+            axes.plot(t, x, ".", ms=1.2, color=f"C{n}", label=term, rasterized=True)
+    cuts = [[(e["t"][0], x), (e["t"][-1], x)] for e in run.patch_edges for x in e["x"][1:-1]]
+    axes.add_collection(LineCollection(cuts, colors="0.3", linewidths=0.4))
+    axes.set(xlabel="t", ylabel="x")
+    axes.margins(0.01)
+    figure.legend(loc="outside lower center", ncols=4, markerscale=6)
+    return figure
+
+
+def comparison(runs: Sequence[Run]) -> Figure | None:
+    def loss(axes: Axes) -> None:
+        for n, run in enumerate(runs):
+            if history := run.history:
+                axes.semilogy(history["seconds"], history["loss"], f"C{n}", lw=0.7)
+        axes.set(xlabel="seconds", ylabel="loss")
+
+    figure = figure_of(
+        [*series_panels(runs), *([loss] if any(run.history for run in runs) else [])]
+    )
+    if figure is not None:
+        handles = [figure.axes[0].plot([], [], f"C{n}")[0] for n in range(len(runs))]
+        names = [f" {run.folder}" for run in runs]  # a legend leaves out what starts with "_"
+        legend = figure.legend(handles, names, loc="outside lower center", ncols=min(len(runs), 3))
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    return figure

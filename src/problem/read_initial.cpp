@@ -1,0 +1,240 @@
+// The initial state: expressions, ground states, or a file.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "problem/readers.hpp"
+#include "tppinn/expr/calculus.hpp"
+#include "tppinn/problem/vocabulary.hpp"
+
+namespace tppinn::problem {
+namespace {
+
+using expr::Column;
+using expr::Real;
+using expr::Symbol;
+
+// Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
+constexpr double same_place = 1e-6;
+
+/// A pole such as 1/x sits on a round number, which the middles of cells never are.
+void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts,
+                             const Domain& domain) {
+  auto box = domain.box;
+  box[expr::T].upper = box[expr::T].lower;
+  require_finite(entry, parts, box);
+  for (const expr::Axis axis : domain.space_axes()) {
+    for (const double place : {box[axis].lower, box[axis].middle(), box[axis].upper, 0.0}) {
+      if (place < box[axis].lower || place > box[axis].upper) continue;
+      auto line = box;
+      line[axis] = {place, place};
+      require_finite(entry, parts, line);
+    }
+  }
+}
+
+Real coordinate(const Problem& problem, expr::Axis axis) {
+  return problem.graph->variable(Symbol::coordinate(axis));
+}
+
+/// One time of a data file, whose points make up a grid.
+class Snapshot {
+ public:
+  Snapshot(const std::filesystem::path& path, const std::optional<double>& time,
+           const Domain& domain)
+      : domain_(domain) {
+    std::vector<std::string> coordinates = coordinate_names(domain);
+    coordinates.pop_back();
+    file_ = io::DataFile::open(path, coordinates);
+    choose_rows(time);
+    std::vector<std::size_t> cells(chosen_.sum().item<Index>());
+    Index size = 1;
+    for (const expr::Axis axis : domain.space_axes()) {
+      const Column places = values_of(expr::axis_names[axis]);
+      Column& nodes = (axis == expr::X ? grid_.x : grid_.y).places = distinct(places);
+      for (std::size_t n = 0; n < cells.size(); ++n) {
+        cells[n] += size * (std::ranges::lower_bound(nodes, places[n]) - nodes.begin());
+      }
+      size *= std::ssize(nodes);
+    }
+    order_.resize(cells.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, [&](std::size_t n) { return cells[n]; });
+    const auto twin =
+        std::ranges::adjacent_find(order_, {}, [&](std::size_t n) { return cells[n]; });
+    if (twin != order_.end()) {
+      file_->fail_at(chosen_.flatten().nonzero()[static_cast<Index>(twin[1])].item<Index>(),
+                     "this point is in the file twice");
+    }
+    if (std::ssize(order_) != size) file_->fail("the points must make up a whole grid in x and y");
+  }
+
+  [[nodiscard]] bool has(const std::string& name) const { return file_->find(name).has_value(); }
+
+  [[nodiscard]] std::shared_ptr<expr::Table> table(const std::string& name) const {
+    auto table = std::make_shared<expr::Table>(grid_);
+    const Column values = values_of(name);
+    const std::size_t row_length = grid_.x.places.size();
+    for (const expr::Axis axis : domain_.space_axes())
+      fit(axis, axis == expr::X ? table->x : table->y);
+    table->values.clear();
+    for (std::size_t row = 0; row < table->y.places.size(); ++row) {
+      for (std::size_t n = 0; n < table->x.places.size(); ++n) {
+        table->values.push_back(values[order_[(row * row_length) + n]]);
+      }
+    }
+    return table;
+  }
+
+ private:
+  static Column distinct(Column values) {
+    std::ranges::sort(values);
+    values.erase(std::ranges::unique(values).begin(), values.end());
+    return values;
+  }
+
+  [[nodiscard]] Column values_of(const std::string& name) const {
+    return compute::to_vector(file_->column(name).masked_select(chosen_));
+  }
+
+  void choose_rows(const std::optional<double>& time) {
+    if (!has("t") && time) file_->fail("a time is asked for, and there is no column t");
+    const Tensor times = file_->column(has("t") ? "t" : "x").mul(has("t") ? 1 : 0);
+    const double first = times.min().item<double>();
+    const double span = times.max().item<double>() - first;
+    const double wanted = time.value_or(span == 0 ? first : domain_.time().lower);
+    const double nearest = times.take(times.sub(wanted).abs().argmin()).item<double>();
+    if (std::abs(nearest - wanted) > same_place * std::max(span, std::abs(wanted))) {
+      file_->fail(
+          fmt::format("it has no t = {}; the nearest is initial.time = {}", wanted, nearest));
+    }
+    chosen_ = times.eq(nearest);
+  }
+
+  /// Checks that the nodes cover the domain, and continues them if they are one period.
+  void fit(expr::Axis axis, expr::Nodes& nodes) const {
+    Column& places = nodes.places;
+    const Interval side = domain_.box[axis];
+    const double slack = same_place * side.length();
+    double widest_gap = 0;
+    for (std::size_t n = 1; n < places.size(); ++n)
+      widest_gap = std::max(widest_gap, places[n] - places[n - 1]);
+    const double reach = slack + (domain_.periodic[axis] ? widest_gap : 0);
+    if (places.front() > side.lower + reach || places.back() < side.upper - reach) {
+      file_->fail(fmt::format("{} runs from {} to {}, and the domain from {} to {}",
+                              expr::axis_names[axis], places.front(), places.back(), side.lower,
+                              side.upper));
+    }
+    if (!domain_.periodic[axis] || places.back() - places.front() > side.length() + slack) return;
+    if (places.back() - places.front() > side.length() - slack) places.pop_back();
+    nodes.period = side.length();
+  }
+
+  const Domain& domain_;
+  std::unique_ptr<io::DataFile> file_;
+  Tensor chosen_;                   // which of its rows are at the time
+  std::vector<std::size_t> order_;  // of those rows on the grid
+  expr::Table grid_;
+};
+
+/// Nothing if the file has no such column. A complex field's may be real.
+std::vector<Real> from_file(const Snapshot& file, const std::string& name, const Field& field,
+                            const Problem& problem) {
+  const auto look_up = [&](const std::string& column) {
+    return problem.graph->look_up({file.table(column)}, coordinate(problem, expr::X),
+                                  coordinate(problem, expr::Y));
+  };
+  if (field.is_complex && (file.has(name + "_real") || file.has(name + "_imag"))) {
+    return {look_up(name + "_real"), look_up(name + "_imag")};
+  }
+  if (!file.has(name)) return {};
+  std::vector parts{look_up(name)};
+  parts.resize(field.width(), problem.graph->constant(0));
+  return parts;
+}
+
+/// ground_state(N), or the same moved or stretched, as ground_state(N, x - 5).
+expr::Value ground_state(const std::vector<expr::Value>& arguments, const std::string& origin,
+                         Problem& problem) {
+  const auto axes = problem.domain.space_axes();
+  const double norm = arguments.front().re.constant().value_or(0);
+  const auto is_place = [](const expr::Value& a) { return !a.is_complex && !a.re.is_trained(); };
+  if (norm <= 0 || !std::ranges::all_of(arguments, is_place) ||
+      (arguments.size() != 1 && arguments.size() != 1 + axes.size())) {
+    throw std::invalid_argument(fmt::format("expected a norm above zero, and perhaps a real {}",
+                                            axes.size() == 1 ? "x" : "x and y"));
+  }
+  auto& states = problem.ground_states;
+  if (std::ranges::count(states, norm, &GroundState::norm) == 0) {
+    states.push_back({norm, std::make_shared<expr::Table>(), origin});
+  }
+  const auto place = [&](expr::Axis axis) {
+    return axis + 1U < arguments.size() ? arguments[axis + 1].re : coordinate(problem, axis);
+  };
+  return expr::Value::real(
+      problem.graph->look_up({std::ranges::find(states, norm, &GroundState::norm)->table},
+                             place(expr::X), place(expr::Y)));
+}
+
+std::vector<Real> from_expression(const Entry& entry, expr::Scope& scope, const Field& field,
+                                  Problem& problem) {
+  scope.define_native("ground_state", [&](const std::vector<expr::Value>& arguments) {
+    return ground_state(arguments, entry.origin(), problem);
+  });
+  const std::vector<Real> written = read_known_field(entry, scope, field);
+  scope.define_native("ground_state", nullptr);
+  const Real start = problem.graph->constant(problem.domain.time().lower);
+  std::vector<Real> parts = substitute(written, *problem.graph, [&](const Symbol& symbol) {
+    return symbol == Symbol::coordinate(expr::T) ? std::optional(start) : std::nullopt;
+  });
+  require_finite_on_nodes(entry, problem.at_guesses(parts), problem.domain);
+  return parts;
+}
+
+std::optional<Snapshot> open_file(Section& section, expr::Scope& scope, Problem& problem) {
+  const auto time = section.find("time");
+  if (!section.find("file")) {
+    if (time) time->fail("needs initial.file");
+    return std::nullopt;
+  }
+  return Snapshot(problem.files["initial.file"] = section.require_path("file", ""),
+                  time ? std::optional(scope.number(time->source())) : std::nullopt,
+                  problem.domain);
+}
+
+}  // namespace
+
+void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Problem& problem) {
+  const std::optional<Snapshot> file = open_file(section, scope, problem);
+  bool uses_file = false;
+  for (const Field& field : problem.fields) {
+    const int order = problem.time_orders[field.component];
+    for (int n = 0; n < order; ++n) {
+      const std::string name = problem.name_of(Symbol::field(field.component, {0, 0, n}));
+      const bool may_lack = problem.is_inverse() || (allow_missing && n > 0);
+      std::vector<Real> parts = file ? from_file(*file, name, field, problem) : std::vector<Real>();
+      uses_file |= !parts.empty();
+      // A file, or "none", takes back what an extended config gives.
+      const auto given = section.find(name);
+      if (parts.empty() && given && given->node().value<std::string>() == "none") {
+        if (!may_lack)
+          given->fail(
+              "is missing, which needs observations or pde.allow_missing_conditions = true");
+      } else if (parts.empty() && (given || !may_lack)) {
+        const std::string why =
+            fmt::format("the equations are of order {} in time, so they need its initial value{}",
+                        order, file ? ", and the file has no such column" : "");
+        parts = from_expression(section.require(name, why), scope, field, problem);
+      }
+      for (int part = 0; part < std::ssize(parts); ++part) {
+        problem.initial[Symbol::field(field.component + part, {0, 0, n})] = parts[part];
+      }
+    }
+  }
+  if (file && !uses_file)
+    section.require("file", "").fail("none of its columns is named as a field is");
+  section.finish();
+}
+
+}  // namespace tppinn::problem

@@ -1,0 +1,202 @@
+// [unknowns] and [observations].
+#include <ATen/ops/stack.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "problem/readers.hpp"
+#include "tppinn/problem/vocabulary.hpp"
+
+namespace tppinn::problem {
+namespace {
+
+using expr::Real;
+using expr::Symbol;
+
+constexpr std::size_t max_unknowns = 128;
+constexpr Index default_terms = 12;
+constexpr Index max_observations = Index{1} << 24;
+// A point may lie this far outside, as a fraction of the domain: files may hold float32.
+constexpr double slack = 1e-6;
+
+/// A key of [unknowns]: such as "G", or "G(t)".
+expr::Syntax head_of(const std::string& key, const Entry& entry) {
+  expr::Syntax head = expr::parse_expression({key, entry.origin()});
+  const bool is_function = head.kind == expr::Syntax::Kind::Call && head.operands.size() == 1;
+  if (head.kind != expr::Syntax::Kind::Name && !is_function) {
+    entry.fail("expected a name, or a function of one coordinate such as \"G(t)\"");
+  }
+  return head;
+}
+
+Real add_unknown(const Unknown& unknown, const Entry& entry, Problem& problem) {
+  if (problem.unknowns.size() == max_unknowns) {
+    entry.fail(
+        fmt::format("at most {} unknowns, with each term of a function as one", max_unknowns));
+  }
+  problem.unknowns.push_back(unknown);
+  return problem.graph->variable(Symbol::unknown(static_cast<int>(problem.unknowns.size()) - 1));
+}
+
+/// A Chebyshev series over the domain, whose constant term starts at the guess.
+UnknownFunction read_function(const expr::Syntax& head, Section& section, const std::string& key,
+                              const Entry& entry, expr::Scope& scope, Problem& problem) {
+  const auto axis = static_cast<expr::Axis>(
+      std::ranges::find(expr::axis_names, head.operands.front().name) - expr::axis_names.begin());
+  if (axis == expr::axis_count || problem.domain.box[axis].length() == 0) {
+    entry.fail("the argument must be a coordinate");
+  }
+  Index terms = default_terms;
+  std::optional<Section> table;
+  if (entry.node().is_table()) table = section.section(key);
+  const double guess =
+      scope.number((table ? table->require("guess", "a first value") : entry).source());
+  if (table) {
+    terms = table->get("terms", terms).whole(1, max_unknowns);
+    table->finish();
+  }
+
+  expr::Graph& graph = *problem.graph;
+  const Interval side = problem.domain.box[axis];
+  const Real scaled =
+      (2 / side.length()) * (graph.variable(Symbol::coordinate(axis)) - side.middle());
+  Real series = graph.constant(0);
+  std::pair polynomials{graph.constant(1), scaled};
+  for (Index n = 0; n < terms; ++n) {
+    const Unknown coefficient{fmt::format("{}[{}]", head.name, n), n == 0 ? guess : 0, true};
+    series = series + add_unknown(coefficient, entry, problem) * polynomials.first;
+    polynomials = {polynomials.second, 2 * scaled * polynomials.second - polynomials.first};
+  }
+  return {head.name, axis, series};
+}
+
+/// The expression that a column's name stands for: `psi_real` is `real(psi)`. Names of fields and
+/// built-in functions may be in any letter case.
+Real quantity_named(const std::string& name, const std::string& origin, expr::Scope& scope,
+                    const Problem& problem) {
+  const auto translate = [&](const std::string& text) {
+    static const std::regex part(R"(^(.{1,200})_(real|imag)$)");
+    const expr::Value value =
+        scope.expression({std::regex_replace(text.substr(0, 1000), part, "$2($1)"), origin});
+    if (value.is_complex) {
+      throw InputError(fmt::format("{0}: '{1}' is complex; give {1}_real and {1}_imag, or abs({1})",
+                                   origin, name));
+    }
+    return value.re;
+  };
+  try {
+    return translate(name);
+  } catch (const InputError&) {
+    std::string text = io::lower_case(name.substr(0, 1000));
+    for (const Field& field : problem.fields) {
+      text = std::regex_replace(
+          text, std::regex(R"(\b)" + io::lower_case(field.name) + R"((?![a-z0-9]))"), field.name);
+    }
+    if (text == name) throw;
+    return translate(text);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> coordinate_names(const Domain& domain) {
+  std::vector<std::string> names;
+  for (const expr::Axis axis : expr::all_axes) {
+    if (domain.box[axis].length() > 0) names.emplace_back(expr::axis_names[axis]);
+  }
+  return names;
+}
+
+Tensor read_points(const io::DataFile& file, const Domain& domain) {
+  std::vector<Tensor> rows;
+  for (const expr::Axis axis : expr::all_axes) {
+    const auto [lower, upper] = domain.box[axis];
+    const Tensor places =
+        lower == upper ? rows.front().mul(0) : file.column(expr::axis_names[axis]).flatten();
+    const Tensor inside = places.clamp(lower, upper);
+    if (const Tensor outside = places.sub(inside).abs_().gt(slack * (upper - lower)).nonzero();
+        outside.numel() > 0) {
+      const auto row = outside[0].item<Index>();
+      file.fail_at(row,
+                   fmt::format("{} = {} is outside the domain, {} to {}", expr::axis_names[axis],
+                               places[row].item<double>(), lower, upper));
+    }
+    rows.push_back(inside);
+  }
+  return at::stack(rows);
+}
+
+std::vector<std::string> names_of_unknowns(Section section) {
+  std::vector<std::string> names;
+  for (const auto& [key, entry] : section.entries()) names.push_back(head_of(key, entry).name);
+  return names;
+}
+
+void read_unknowns(Section& section, expr::Scope& scope, Problem& problem) {
+  for (const auto& [key, entry] : section.entries()) {
+    const expr::Syntax head = head_of(key, entry);
+    if (head.operands.empty()) {
+      const Real value = add_unknown({head.name, scope.number(entry.source())}, entry, problem);
+      scope.define_unknown({head.name, entry.origin()}, value);
+    } else {
+      const UnknownFunction function = read_function(head, section, key, entry, scope, problem);
+      scope.define_unknown({head.name, entry.origin()}, function.series, function.axis);
+      problem.unknown_functions.push_back(function);
+    }
+  }
+}
+
+void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
+  if (section.empty()) return;
+  const auto path = problem.files["observations.file"] =
+      section.require_path("file", "the measured values");
+  const auto chosen = section.section("columns").entries();
+  section.finish();
+
+  const std::vector<std::string> coordinates = coordinate_names(problem.domain);
+  const auto file = io::DataFile::open(path, coordinates);
+  if (file->column("x").numel() > max_observations) {
+    file->fail(fmt::format("there may be {} points", max_observations));
+  }
+  const auto points = compute::to_rows(read_points(*file, problem.domain));
+  const auto add = [&](const std::string& column, const std::string& meaning,
+                       const std::string& origin) {
+    const Real quantity = quantity_named(meaning, origin, scope, problem);
+    if (expr::fields_in({&quantity, 1}).empty())
+      throw InputError(origin + ": it does not involve any field");
+    problem.observations.push_back({quantity, points});
+    problem.observations.back().rows.push_back(compute::to_vector(file->column(column)));
+  };
+
+  for (const auto& [column, entry] : chosen) add(column, entry.text(), entry.origin());
+  // Sorted, so that the order of the columns does not change the result by rounding.
+  std::vector<std::string> names = chosen.empty() ? file->names() : std::vector<std::string>();
+  std::ranges::sort(names, {}, io::lower_case);
+  for (const std::string& name : names) {
+    if (name.empty() || std::ranges::count(coordinates, io::lower_case(name)) > 0) continue;
+    add(name, name,
+        fmt::format("{}: the column '{:.60}' (observations.columns can choose and name columns)",
+                    path.string(), name));
+  }
+  if (problem.observations.empty()) file->fail("it has coordinates, and no column of values");
+}
+
+void check_unknowns(const Section& section, const Problem& problem) {
+  std::vector<Real> all = problem.residuals();
+  for (const auto& entry : problem.initial) all.push_back(entry.second);
+  for (const BoundaryCondition& condition : problem.boundary) {
+    all.insert(all.end(), condition.equation.begin(), condition.equation.end());
+  }
+  for (const Observations& observed : problem.observations) all.push_back(observed.quantity);
+  const std::vector<Symbol> used = symbols_in(all);
+  for (int n = 0; n < std::ssize(problem.unknowns); ++n) {
+    const bool is_used = std::ranges::binary_search(used, Symbol::unknown(n));
+    if (is_used && problem.is_inverse()) continue;
+    throw InputError(fmt::format(
+        "{}: '{}' cannot be learned: {}", section.origin(), problem.unknowns[n].name,
+        is_used ? "there is no [observations] file" : "nothing in the problem uses it"));
+  }
+}
+
+}  // namespace tppinn::problem

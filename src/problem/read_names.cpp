@@ -1,0 +1,87 @@
+// The coordinates and their domain, constants, functions and fields.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "problem/readers.hpp"
+
+namespace tppinn::problem {
+namespace {
+
+constexpr int max_components = 16;
+
+Interval read_interval(const Entry& entry, expr::Scope& scope) {
+  const auto ends = entry.list();
+  if (ends.size() != 2) entry.must_be("[lower, upper]");
+  const Interval interval{scope.number(ends[0].source()), scope.number(ends[1].source())};
+  if (interval.length() <= 0 || !std::isfinite(interval.length())) {
+    entry.must_be("[lower, upper], with lower below upper");
+  }
+  return interval;
+}
+
+void define_constants(Tables& tables, const std::vector<std::string>& unknowns,
+                      expr::Scope& scope) {
+  for (const auto& [name, entry] : tables.constants.entries()) {
+    if (std::ranges::count(unknowns, name) == 0) scope.define_constant(name, entry.source());
+  }
+  for (const auto& [head, entry] : tables.functions.entries())
+    scope.define_function(head, entry.source());
+}
+
+void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
+  const std::array bounds{std::optional(tables.domain.require("x", "such as x = [-30, 30]")),
+                          tables.domain.find("y"),
+                          std::optional(tables.domain.require("t", "such as t = [0, 10]"))};
+  const auto breaks = tables.domain.find("breaks");
+  tables.domain.finish();
+  for (const expr::Axis axis : expr::all_axes) {
+    if (bounds[axis]) scope.define_coordinate(axis);
+  }
+
+  // The bounds may use constants, and an unknown function is a series over its bounds.
+  const std::vector<std::string> unknowns = names_of_unknowns(tables.unknowns);
+  define_constants(tables, unknowns, scope);
+  Domain& domain = problem.domain;
+  for (const expr::Axis axis : expr::all_axes) {
+    if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
+  }
+  read_unknowns(tables.unknowns, scope, problem);
+  scope.check_constants();
+
+  // A break outside the horizon is harmless, and is what a shortened run has.
+  for (const Entry& entry : breaks ? breaks->list() : std::vector<Entry>()) {
+    const double time = scope.number(entry.source());
+    if (time > domain.time().lower && time < domain.time().upper) domain.breaks.push_back(time);
+  }
+  std::ranges::sort(domain.breaks);
+  domain.breaks.erase(std::ranges::unique(domain.breaks).begin(), domain.breaks.end());
+}
+
+void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
+  const Entry table = pde.require("fields", R"(such as fields = { psi = "complex" })");
+  for (const auto& [name, entry] : pde.section("fields").entries()) {
+    if (std::ranges::count(std::array{"y", "kind", "path", "tolerance", "reference", "observables",
+                                      "invariants", "unknowns", "standard_errors", "file", "time"},
+                           name) > 0) {
+      entry.fail("configs or solution files already use that name");
+    }
+    const Field field{name, entry.choice(std::array{"real", "complex"}) == 1, problem.components()};
+    scope.define_field({name, entry.origin()}, field.component, field.is_complex);
+    problem.fields.push_back(field);
+  }
+  if (problem.fields.empty()) table.fail(R"(names no field; write such as { psi = "complex" })");
+  if (problem.components() > max_components) {
+    table.fail(fmt::format("at most {} real components, of which a complex field has two",
+                           max_components));
+  }
+}
+
+}  // namespace
+
+void read_names(Tables& tables, expr::Scope& scope, Problem& problem) {
+  read_domain(tables, scope, problem);
+  read_fields(tables.pde, scope, problem);
+}
+
+}  // namespace tppinn::problem
