@@ -16,9 +16,20 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+if(TPPINN_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The cards to compile for")
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FindLibTorch links the one that LibTorch uses
+  if(NOT CMAKE_CUDA_HOST_COMPILER)
+    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+  endif()
+  enable_language(CUDA)
+endif()
+
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Dependencies)
 add_subdirectory(src)
+include(Package)
 
 if(TPPINN_TESTS)
   enable_testing()

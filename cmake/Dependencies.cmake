@@ -1,16 +1,8 @@
 # Finds every library and gathers them in the target tppinn_dependencies.
 
 if(TPPINN_CUDA)
-  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The cards to compile for")
-  set(CMAKE_CUDA_STANDARD 17)
-  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FindLibTorch links the one that LibTorch uses
-  if(NOT CMAKE_CUDA_HOST_COMPILER)
-    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
-  endif()
-  enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
 endif()
-
 find_package(LibTorch REQUIRED)
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C)
@@ -21,7 +13,7 @@ find_library(HWY_LIBRARY hwy REQUIRED)
 find_library(FMT_LIBRARY fmt REQUIRED)
 find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
 
-add_library(tppinn_dependencies INTERFACE)
+add_library(tppinn_dependencies INTERFACE IMPORTED GLOBAL)
 target_compile_definitions(tppinn_dependencies INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(tppinn_dependencies INTERFACE
   LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY} ${FMT_LIBRARY})
@@ -30,7 +22,7 @@ target_link_libraries(tppinn_dependencies INTERFACE
 # that it is in, which may hold another LibTorch's.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/first)
 file(CREATE_LINK ${fmt_INCLUDE_DIR}/fmt ${PROJECT_BINARY_DIR}/first/fmt SYMBOLIC)
-target_include_directories(tppinn_dependencies SYSTEM INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/first>)
+target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/first)
 
 # By its flag and not by its library's path, so that the runtime is the one that LibTorch loads.
 target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)

@@ -57,7 +57,7 @@ def report(case: str, arguments: argparse.Namespace) -> None:
     print_row(
         f"`{case}`",
         f"{TARGETS[case]:.1e}" if case in TARGETS else "",
-        f"{runs[0]['tolerance']:.0e}",
+        f"{runs[0]['tolerance']:.1e}",
         *(median([run["error"][n] for run in runs], ".1e") for n in runs[0]["error"]),
         median([len(run["stages"]) for run in runs], ".0f"),
         median([run["wall_seconds"] for run in runs], ".1f"),

@@ -21,8 +21,9 @@ PUBLISHED = {
 ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
-# The reduced budget: Adam steps in all, interior points a step, and the network.
+# The reduced budget: Adam steps in all, L-BFGS steps, interior points a step, and the network.
 REDUCED_STEPS = 12000
+SWEEP_STEPS = 500
 REDUCED = ["network.hidden=[40, 40, 40, 40]", "training.stage=[]", "training.points.interior=2000"]
 
 
@@ -49,18 +50,13 @@ class Tables:
             print_row(f"`{recipe}`", *errors, stage["steps"], stage["stop"], seconds)
 
     def sweeps(self) -> None:
-        """The one-soliton cases over k and over activations."""
-        methods = {
-            "soliton/boussinesq-one": "training.tolerance=1e-5",
-            "soliton/kdv5-one": "training.tolerance=1e-5",
-            "paper/kdv5-one": "training.optimizers=[{name='lbfgs', steps=500}]",
-        }
+        """The one-soliton cases over k and over activations, at one reduced budget."""
+        budget = [*REDUCED, f"training.optimizers=[{{name='lbfgs', steps={SWEEP_STEPS}}}]"]
         for key, values in (("constants.k", WAVENUMBERS), ("network.activation", ACTIVATIONS)):
             print_header(f"`{key}`", *map(str, values))
-            for case in self.chosen(*methods):
-                runs = (self.run(case, f"-{v}", [methods[case], f"{key}={v}"]) for v in values)
-                cells = (f"{run['error']['l2']:.1e}, {run['wall_seconds']:.1f} s" for run in runs)
-                print_row(f"`{case}`", *cells)
+            for case in self.chosen("paper/boussinesq-one", "paper/kdv5-one"):
+                runs = (self.run(case, f"-{v}", [*budget, f"{key}={v}"]) for v in values)
+                print_row(f"`{case}`", *(f"{run['error']['l2']:.1e}" for run in runs))
             print()
 
     def stages(self) -> None:

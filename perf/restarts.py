@@ -14,7 +14,7 @@ from pathlib import Path
 from common import CONFIGS, bench, command, print_header, print_row, train
 
 CONFIG = CONFIGS / "classic/nls.toml"
-SMALL = ["network.hidden=[8, 8]", "reference.kind=none"]
+SMALL = ["network.hidden=[8, 8]", "reference.kind=none", "training.tolerance=auto"]
 KILLS = 50
 
 

@@ -8,7 +8,7 @@ target_compile_options(tppinn_options INTERFACE
 # A target of its own: a CUDA Kokkos sends every file that links it through nvcc.
 add_library(tppinn_kokkos STATIC reference/spectral/kernels.cpp)
 target_include_directories(tppinn_kokkos PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-target_link_libraries(tppinn_kokkos PRIVATE tppinn_options Kokkos::kokkos)
+target_link_libraries(tppinn_kokkos PRIVATE $<BUILD_INTERFACE:tppinn_options> Kokkos::kokkos)
 if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
   set_source_files_properties(reference/spectral/kernels.cpp PROPERTIES LANGUAGE CUDA)
   set_target_properties(tppinn_kokkos PROPERTIES CUDA_STANDARD 20)
@@ -44,8 +44,9 @@ if(TPPINN_CUDA)
 else()
   target_sources(tppinn PRIVATE compute/cuda/no_card.cpp comm/no_nccl.cpp)
 endif()
-target_include_directories(tppinn PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
-target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE tppinn_options tppinn_kokkos)
+target_include_directories(tppinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE $<BUILD_INTERFACE:tppinn_options> tppinn_kokkos)
+target_compile_features(tppinn INTERFACE cxx_std_20)
 # LibTorch's tensor is most of what the compiler has to read.
 target_precompile_headers(tppinn PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 set_source_files_properties(compute/cpu/simd_backend.cpp march/version.cpp problem/toml.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
@@ -56,4 +57,15 @@ add_executable(tppinn-mpi
 target_include_directories(tppinn-mpi PRIVATE .)
 target_link_libraries(tppinn-mpi PRIVATE tppinn tppinn_options)
 target_precompile_headers(tppinn-mpi REUSE_FROM tppinn)
-install(TARGETS tppinn-mpi)
+
+# One file that Python runs, beside the program.
+find_program(TPPINN_PYTHON python3)
+if(TPPINN_PYTHON)
+  set(plot ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tppinn-plot)
+  file(GLOB modules CONFIGURE_DEPENDS plot/tppinn_plot/*.py)
+  add_custom_command(OUTPUT ${plot} DEPENDS ${modules} VERBATIM
+    COMMAND ${TPPINN_PYTHON} -m zipapp ${CMAKE_CURRENT_SOURCE_DIR}/plot --main tppinn_plot.cli:main
+            --python "/usr/bin/env python3" --output ${plot})
+  add_custom_target(tppinn_plot ALL DEPENDS ${plot})
+  install(PROGRAMS ${plot} TYPE BIN)
+endif()

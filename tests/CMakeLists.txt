@@ -1,5 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-find_program(TPPINN_PYTHON python3)
 
 add_executable(tppinn-tests
   support/fixtures.cpp support/main.cpp support/oracle.cpp
@@ -7,13 +6,13 @@ add_executable(tppinn-tests
   compute/backend_test.cpp
   expr/language_test.cpp expr/property_test.cpp
   gpu/parity_test.cpp
-  io/archive_test.cpp
-  loss/ranks_test.cpp loss/sampling_test.cpp
+  io/archive_test.cpp io/csv_test.cpp
+  loss/patches_test.cpp loss/ranks_test.cpp loss/sampling_test.cpp
   march/paper_loss_test.cpp
   network/jets_test.cpp
   optimize/optimizer_test.cpp
   problem/config_test.cpp
-  reference/ranks_test.cpp reference/spectral_test.cpp)
+  reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp)
 target_include_directories(tppinn-tests PRIVATE .)
 target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
 # The work is in the library; optimising the tests would only make them slow to build.
@@ -52,15 +51,15 @@ if(TPPINN_CUDA)
   endif()
 endif()
 
-# The program as users call it. These need pytest and h5py, which a cluster's Python may lack.
-execute_process(COMMAND ${TPPINN_PYTHON} -c "import h5py, pytest" RESULT_VARIABLE lacks_modules ERROR_QUIET)
+# The program as users call it. These need pytest, h5py, matplotlib and xarray, which a cluster's Python may lack.
+execute_process(COMMAND ${TPPINN_PYTHON} -c "import h5py, matplotlib, pytest, xarray" RESULT_VARIABLE lacks_modules ERROR_QUIET)
 if(lacks_modules)
-  message(WARNING "python3 lacks pytest or h5py, so the tests in tests/cli are left out")
+  message(WARNING "python3 lacks one of pytest, h5py, matplotlib and xarray, so the tests in tests/cli are left out")
   return()
 endif()
-foreach(name IN ITEMS docs input jobs reference restart training)
+foreach(name IN ITEMS control docs eval formats initial input inverse jobs package plot reference restart training)
   add_test(NAME cli-${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
-  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}"
+  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment};TPPINN_BUILD=${PROJECT_BINARY_DIR}"
     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>)
 endforeach()

@@ -17,7 +17,8 @@ KOKKOS = ROOT / ".dev/kokkos/usr"
 LIMIT_MIB = 55
 
 PROGRAMS = ["bin/mpirun", "bin/mpiexec", "bin/prterun", "bin/prte", "bin/prted"]
-LIBRARIES = [f"lib/lib{name}.so*" for name in ("mpi", "hdf5", "hdf5_hl", "hwy", "gtest*", "gmock*")]
+LIBRARIES = [f"lib/lib{name}.so*" for name in ("mpi", "hdf5", "hdf5_hl", "hwy", "fmt")]
+LIBRARIES += ["lib/libgtest*.so*", "lib/libgmock*.so*"]
 PLUGINS = ["lib/pmix/*.so", "lib/prte/*.so"]
 HEADERS = ["mpi*.h", "H5*.h", "hdf5*.h", "CLI", "fmt", "gmock", "gtest", "highfive", "hwy"]
 HEADERS += ["nlohmann", "toml++"]
@@ -54,10 +55,25 @@ def copy(source: Path, target: Path) -> None:
             copy(source.parent / source.readlink(), target.parent / source.readlink())
 
 
+def boost_headers() -> list[Path]:
+    """The few that we use, and all that they may include with any compiler."""
+    found: set[Path] = set()
+    waiting = list((ROOT / "src").rglob("*.cpp"))
+    while waiting:
+        names = re.findall(
+            r'["<](boost/[\w/]+\.hpp)[">]', waiting.pop().read_text(errors="replace")
+        )
+        new = {path for name in names if (path := ENVIRONMENT / "include" / name).exists()} - found
+        found |= new
+        waiting += new
+    return sorted(found)
+
+
 def copy_dependencies(target: Path) -> None:
     binaries = matches(PROGRAMS + LIBRARIES + PLUGINS)
     binaries += {library for binary in binaries for library in needed_by(binary)}
-    for path in binaries + matches(DATA + [f"include/{header}" for header in HEADERS]):
+    headers = matches([f"include/{header}" for header in HEADERS]) + boost_headers()
+    for path in binaries + headers + matches(DATA):
         copy(path, target / path.relative_to(ENVIRONMENT))
     copy(KOKKOS / "include/trilinos", target / "include/trilinos")
     for library in KOKKOS.glob("lib/*/libtrilinos_kokkoscore.so*"):

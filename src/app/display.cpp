@@ -90,10 +90,9 @@ void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, 
 
 void Display::stage(const march::StageRecord& record, const std::optional<march::Errors>& errors) {
   if (is_terminal_) return;
-  note(fmt::format("stage {} finished: t = {}, {} network(s) of {}, {} steps, loss {:.2e}{}",
+  note(fmt::format("stage {} finished: t = {}, {} patch(es), {} steps, loss {:.2e}{}",
                    record.attempt.stage, span_of(record.attempt),
-                   network::Partition{{}, record.attempt.cuts}.count(),
-                   fmt::join(record.attempt.hidden, "-"), record.steps, record.loss,
+                   network::Partition{{}, record.attempt.cuts}.count(), record.steps, record.loss,
                    errors ? fmt::format(", error {:.2e}", errors->l2) : ""));
 }
 

@@ -44,6 +44,10 @@ ExitStatus run_job(march::Setting& setting, const Options& options, march::Job j
 
 ExitStatus run(const Options& options, const comm::Communicator& ranks, march::Job job) {
   if (!options.has_folder()) release_signals();
+  if (options.prints_folder) {
+    if (ranks.is_root()) fmt::print("{}\n", options.output.string());
+    return Done;
+  }
   if (options.command == Options::Command::Eval) {
     const comm::Placement placement = comm::place(ranks, options.device);
     ranks.on_root([&] { eval(options, placement.device); });

@@ -74,9 +74,11 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   };
 
   add_common(app, "mpirun -n 16 tppinn-mpi config.toml --set constants.G=2");
-  add_command("check", Options::Command::Check,
-              "Validate a config; print its plan, its memory and its defaults",
-              "tppinn-mpi check config.toml --ranks 16")
+  CLI::App* check = add_command("check", Options::Command::Check,
+                                "Validate a config; print its plan, its memory and its defaults",
+                                "tppinn-mpi check config.toml --ranks 16");
+  check->add_flag("--folder", options.prints_folder, "Print only the folder that the run goes to");
+  check
       ->add_option("--ranks", options.planned_ranks,
                    "Judge the work for this many ranks [those running]")
       ->check(CLI::PositiveNumber);

@@ -20,6 +20,7 @@ struct Options {
   std::filesystem::path points;  ///< of `eval`, whose run is `output`
   std::vector<std::string> expressions;
   int planned_ranks = 0;  ///< of `check`
+  bool prints_folder = false;
   compute::Index bench_steps = 0;
   bool bench_json = false;
 

@@ -33,8 +33,10 @@ void print_stage(const march::Setting& setting, const march::Attempt& attempt, b
   std::vector<std::string> optimizers;
   optimizers.reserve(design.optimizers.size());
   for (const problem::OptimizerPlan& plan : design.optimizers) optimizers.push_back(describe(plan));
-  fmt::print("# stage {}{}: network {} ({} parameters); {}\n", attempt.stage,
-             is_last ? " and on" : "", fmt::join(attempt.hidden, "-"), needs.parameters,
+  const Index patches = design.architecture.partition().count();
+  fmt::print("# stage {}{}: {} network(s) of {} neurons and {} polynomials ({} parameters); {}\n",
+             attempt.stage, is_last ? " and on" : "", patches, fmt::join(attempt.hidden, "-"),
+             design.architecture.degrees.size(), needs.parameters,
              fmt::join(optimizers, ", then "));
   fmt::print("#   points: {} interior, {} initial, {} boundary; {:.3g} GFLOP a step\n",
              design.interior_points, design.initial_points, design.boundary_points,
@@ -43,7 +45,11 @@ void print_stage(const march::Setting& setting, const march::Attempt& attempt, b
              std::ceil(needs.bytes / 1e6), static_cast<double>(setting.placement.memory) / 1e6);
 
   const Index fewest = setting.device().is_cuda() ? fewest_points_per_card : fewest_points_per_core;
-  if (ranks > 1 && design.interior_points < fewest * ranks) {
+  if (patches > 1 && patches < ranks) {
+    fmt::print(
+        "#   too little work for {} ranks: each takes whole patches, and there are {} at first\n",
+        ranks, patches);
+  } else if (patches == 1 && ranks > 1 && design.interior_points < fewest * ranks) {
     fmt::print("#   too little work for {} ranks: use at most {}, or at least {} interior points\n",
                ranks, std::max<Index>(1, design.interior_points / fewest), fewest * ranks);
   }

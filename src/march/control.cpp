@@ -1,6 +1,7 @@
 #include "tppinn/march/control.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "tppinn/march/refinement.hpp"
 
@@ -51,7 +52,15 @@ bool recut(const Setting& setting, const Attempt& attempt, const Blame& blame, d
   const problem::Domain& domain = setting.domain();
   network::Partition partition{domain.box, attempt.cuts};
   partition.box[expr::T] = attempt.time;
-  const Blame pieces = pieces_for(blame, goal, outcome);
+  Blame pieces = pieces_for(blame, goal, outcome);
+  // A shock that is not yet resolved biases the unknowns, and so spoils the fit at all times.
+  const auto sum = [&](expr::Axis axis) {
+    return std::reduce(blame[axis].begin(), blame[axis].end());
+  };
+  if (setting.problem().is_inverse() && outcome == Outcome::Stubborn &&
+      sum(expr::T) < sum(expr::X) / 2) {
+    std::ranges::fill(pieces[expr::T], 1);
+  }
   network::Partition next = partition;
   for (const expr::Axis axis : expr::all_axes) {
     if (may_cut(setting, attempt, axis)) {
@@ -70,9 +79,14 @@ bool adapt_polynomials(const Setting& setting, const Blame& blame, double goal, 
                        Progress& progress) {
   Experience& experience = progress.experience;
   const bool is_finer = recut(setting, progress.attempt, blame, goal, outcome, experience);
+  if (!may_resize(setting)) return is_finer;
   // Gauss-Newton starts from fields that stand still, and is slow if they move far.
-  if (progress.attempt_steps <= polynomials_patience || !may_resize(setting)) return is_finer;
-  experience.length = std::min(experience.length, progress.attempt.time.length() / stretch);
+  const bool is_slow = progress.attempt_steps > polynomials_patience;
+  // A stage that is too long can look like patches that are too wide, until cutting them fails.
+  const double length = progress.attempt.time.length();
+  if (progress.attempt.retries > 0) experience.length = std::min(experience.length, length);
+  if (!is_slow && outcome != Outcome::Stubborn) return is_finer;
+  experience.length = std::min(experience.length, length / stretch);
   return true;
 }
 
@@ -87,7 +101,11 @@ bool adapt_network(const Setting& setting, const Blame& blame, double goal, Outc
     return false;
   }
   const bool may_shorten = may_resize(setting) || may_cut(setting, attempt, expr::T);
-  if (may_widen(setting, attempt, experience) && (!may_shorten || attempt.retries % 2 == 1)) {
+  // Each halving gains a little, and would go on for ever if it were always tried first.
+  const bool is_short =
+      attempt.time.length() < std::ldexp(setting.scales.time(), -1 - experience.widenings);
+  if (may_widen(setting, attempt, experience) &&
+      (!may_shorten || is_short || attempt.retries % 2 == 1)) {
     ++experience.widenings;
     return true;
   }
@@ -175,15 +193,6 @@ bool judge(const Setting& setting, const network::Model& model, const LocalError
            const Estimates& unknowns, Progress& progress) {
   const Attempt& attempt = progress.attempt;
   Experience& experience = progress.experience;
-  if (getenv("V") && setting.ranks().is_root()) {
-    printf("t=%.4g dt=%.3g m=%ldx%ldx%ld h%ld steps %ld %s err %.1e misfit %.1e target %.1e w %.0e",
-           attempt.time.lower, attempt.time.length(), attempt.cuts[0].size() + 1,
-           attempt.cuts[1].size() + 1, attempt.cuts[2].size() + 1, attempt.hidden[0],
-           progress.attempt_steps, progress.stops.back().c_str(), error.equations, error.misfit,
-           attempt.target, attempt.inference.data_weight);
-    for (double v : unknowns.values) printf(" %.6g", v);
-    puts("");
-  }
   // Optimisers that the user has set are run as they are, once.
   if (attempt.target > 0 && setting.config.training.stage(attempt.stage).optimizers.empty()) {
     experience.length = attempt.time.length();
@@ -202,7 +211,11 @@ bool judge(const Setting& setting, const network::Model& model, const LocalError
 }
 
 double estimate_error(const Experience& experience, double span) {
-  return std::sqrt(experience.squared_error + (experience.squared_drift / span));
+  // Where the drift has outgrown the local errors, it is one sample along a few directions, and may
+  // have been a lucky one. So that part counts double.
+  const double drift = experience.squared_drift / span;
+  return std::sqrt(experience.squared_error + drift +
+                   (3 * std::max(0.0, drift - experience.squared_error)));
 }
 
 std::optional<Experience> next_pass(const Setting& setting, const Experience& experience) {

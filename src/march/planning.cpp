@@ -8,6 +8,8 @@ namespace {
 using problem::StagePlan;
 
 constexpr double budget_share = 0.7;
+// An unknown can hang on a small part of the fields, such as the width of a shock.
+constexpr double unknowns_share = 0.15;
 // A patch starts this many of the problem's lengths wide.
 constexpr double first_width = 6;
 constexpr double most_first_patches = 64;
@@ -129,7 +131,8 @@ double target_of(const Setting& setting, const Experience& experience, const Att
 }  // namespace
 
 double error_budget(const Setting& setting, const Experience& experience) {
-  return experience.caution * budget_share * setting.config.training.tolerance.value_or(0) / margin;
+  const double share = setting.problem().unknowns.empty() ? budget_share : unknowns_share;
+  return experience.caution * share * setting.config.training.tolerance.value_or(0) / margin;
 }
 
 bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis) {

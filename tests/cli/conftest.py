@@ -1,6 +1,8 @@
 """The program as users call it: through mpirun, on configs in a scratch folder."""
 
+import csv
 import json
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -30,6 +32,20 @@ upper = ["u = 0"]
 kind = "exact"
 u = "exp(-k*pi^2*t)*sin(pi*x)"
 """
+
+
+def stop_after(start, rows, settings, how=signal.SIGUSR1, ranks=None, config="heat.toml"):
+    """Starts or resumes a run in `out`, and signals it once its history is that long."""
+    process = start(config, "--output", "out", ranks=ranks, settings=settings)
+    wait_for(lambda: rows_in("out") >= rows or process.poll() is not None)
+    process.send_signal(how)
+    return process.wait()
+
+
+def table(text):
+    """The columns of a CSV text, by name."""
+    names, *rows = csv.reader(text.splitlines())
+    return dict(zip(names, np.array(rows, float).T, strict=True))
 
 
 def words(*arguments, ranks=None, settings=()):

@@ -1,15 +1,19 @@
 """The manual's configs run, and it leaves out no key, option or page."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 import tomllib
-from conftest import CONFIGS, ROOT, tppinn
+from conftest import CONFIGS, ROOT, summary, tppinn
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
-    text for page in PAGES for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+    text
+    for page in PAGES
+    if page.stem != "tutorial"
+    for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
 ]
 
 
@@ -41,11 +45,23 @@ def test_every_key_is_documented():
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
-@pytest.mark.parametrize("command", ["check", "reference", "bench"])
+@pytest.mark.parametrize("command", ["check", "reference", "eval", "bench"])
 def test_every_option_is_documented(command):
     manual = (ROOT / "docs/commands.md").read_text()
-    options = re.findall(r"--[a-z-]+", tppinn(command, "--help").stdout)
+    printed = tppinn(command, "--help").stdout
+    assert f"tppinn-mpi {command} " in printed.split("Example:")[1]
+    options = re.findall(r"--[a-z-]+", printed)
     assert [option for option in options if f"`{option}" not in manual] == []
+
+
+def test_the_tutorial_runs_as_it_is_written():
+    page = (ROOT / "docs/tutorial.md").read_text()
+    for name, text in re.findall(r"```toml\n# (\S+)\n(.*?)```", page, re.S):
+        Path(name).write_text(text)
+    commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
+    subprocess.run(["bash", "-ec", commands], check=True, timeout=300)
+    assert Path("runs/fisher/figures/overview.png").exists()
+    assert summary("runs/learn")["unknowns"]["rate"] == pytest.approx(1, rel=1e-3)
 
 
 def test_every_link_leads_somewhere():

@@ -10,25 +10,23 @@ from pathlib import Path
 
 import h5py
 import pytest
-from conftest import assert_same_run, contents, rows_in, summary, tppinn, wait_for
+from conftest import assert_same_run, contents, rows_in, stop_after, summary, tppinn, wait_for
 
 EVERY_OPTIMIZER = [
     "training.stages=3",
     "training.optimizers=[{name='adam', steps=100}, {name='lbfgs', steps=60},"
     " {name='lm', steps=12}]",
 ]
-AUTOMATIC = ["training.tolerance=1e-5", "domain.t=[0, 3]"]
+AUTOMATIC = [
+    "training.tolerance=1e-8",
+    "domain.t=[0, 40]",
+    "constants.k=0.002",
+    "initial.u=sin(9*pi*x)",
+]
+AUTOMATIC += ["pde.equations='u_t = k*u_xx + cos(t)*u'", "reference.kind=none"]
 ENDLESS = ["training.optimizers=[{name='adam', steps=1e9}]"]
 QUICK = ["training.stages=2", "training.optimizers=[{name='lm', steps=3}]"]
 RUN = ("heat.toml", "--output", "out")
-
-
-def stop_after(start, rows, settings, how=signal.SIGUSR1, ranks=None):
-    """Starts or resumes a run, and signals it once its history is that long."""
-    process = start(*RUN, ranks=ranks, settings=settings)
-    wait_for(lambda: rows_in("out") >= rows or process.poll() is not None)
-    process.send_signal(how)
-    return process.wait()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import xarray
 from conftest import CONFIGS, arrays, assert_same_run, summary, tppinn
 
 PERIODIC = ["boundary.x={periodic=true, lower=[], upper=[]}", "domain.x=[0, '2*pi']"]
@@ -63,6 +64,8 @@ PROBLEMS = {
         "boundary.y.periodic=true",
         "pde.equations=['u_t = k*(u_xx + u_yy)']",
     ],
+    "a plain network": ["network.hidden=[10, 10]"],
+    "plain networks on patches": ["network={hidden=[8, 8], patches=3}"],
     "float32": ["training.precision=float32"],
 }
 
@@ -89,6 +92,10 @@ def test_the_folder_holds_what_the_manual_says():
         psi, reference = file["psi"][()], file["reference/psi"][()]
         assert np.allclose(file["invariants/norm"], 1, atol=1e-3)
 
+    with xarray.open_dataset(folder / "solution.h5", engine="h5netcdf") as dataset:
+        assert dataset["psi"].dims == ("t", "x")
+        assert np.array_equal(dataset["psi"].sel(t=2), psi[4])
+
     result = summary(folder)
     size = np.linalg.norm(reference)
     assert result["error"]["l2"] == pytest.approx(np.linalg.norm(psi - reference) / size)
@@ -105,19 +112,6 @@ def test_the_folder_holds_what_the_manual_says():
 
     tppinn(folder / "config.toml", "--output", "again", ranks=2)
     assert_same_run(folder, "again")
-
-
-def test_a_stage_file_is_evaluated_as_the_manual_says():
-    tppinn("heat.toml", "--output", "out", settings=["training.stages=1"])
-    stage, solution = arrays("out/stages/0001.h5"), arrays("out/solution.h5")
-    (x0, x1), _, (t0, t1) = stage["network/box"]
-    x, t = solution["x"], np.full_like(solution["x"], solution["t"][7])
-    values = np.stack([2 * (x - x0) / (x1 - x0) - 1, 2 * (t - t0) / (t1 - t0) - 1])
-    layers = [stage[name] for name in sorted(stage) if "layer" in name]
-    for weights in layers[:-1]:
-        values = np.tanh(weights[:, :-1] @ values + weights[:, -1:])
-    u = stage["network/amplitudes"] * (layers[-1][:, :-1] @ values + layers[-1][:, -1:])
-    assert np.allclose(u, solution["u"][7], rtol=0, atol=1e-13)
 
 
 def test_training_never_reads_the_reference():

@@ -19,6 +19,8 @@ std::vector<Case> cases() {
       {"droplet/breather", {"training.precision=float32", "training.sampling=uniform"}, 1e-3},
       {"droplet/breather",
        {"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"}},
+      {"droplet/breather", {"network.patches=3", "network.degree=3"}},
+      {"inverse/ramp", {"network.patches=2", "training.stages=2"}},
       {"soliton/kdv5-two", {"network.activation=cos"}},
       {"soliton/boussinesq-one", {"network.activation=swish"}},
       {"classic/burgers", {"network.activation=sigmoid"}},
@@ -50,9 +52,11 @@ TEST_P(Parity, EveryKernel) {
   EXPECT_LT(mismatch(gpu->stage.gradient(gpu->trained).gradient,
                      cpu->stage.gradient(cpu->trained).gradient),
             bound);
-  EXPECT_LT(mismatch(gpu->stage.normal_equations(gpu->trained).gram.tril(),
-                     cpu->stage.normal_equations(cpu->trained).gram.tril()),
-            bound);
+  if (const Tensor gram = cpu->stage.normal_equations(cpu->trained).gram.whole; gram.defined()) {
+    EXPECT_LT(mismatch(gpu->stage.normal_equations(gpu->trained).gram.whole.tril(), gram.tril()),
+              bound);
+  }
+  EXPECT_LT(mismatch(damped_step(*gpu), damped_step(*cpu)), 100 * bound);
   EXPECT_LT(mismatch(gpu->stage.bend(gpu->trained, gpu->trained.mul(0.1)),
                      cpu->stage.bend(cpu->trained, cpu->trained.mul(0.1))),
             bound);

@@ -8,8 +8,9 @@ class Ranks : public testing::TestWithParam<std::vector<std::string>> {
  protected:
   static problem::Config config() {
     auto overrides = GetParam();
-    overrides.emplace_back("network.hidden=[9, 8]");
-    return shipped("droplet/breather", overrides);
+    const std::string name = overrides.front();
+    overrides.front() = "network.hidden=[9, 8]";
+    return shipped(name, overrides);
   }
 
   FirstStage one{config(), alone()};
@@ -24,7 +25,10 @@ TEST_P(Ranks, GiveTheSameLossGradientAndGramMatrix) {
   EXPECT_LT(mismatch(all.stage.gradient(all.trained).gradient, expected.gradient), 1e-12);
   const auto actual = all.stage.normal_equations(all.trained);
   EXPECT_LT(mismatch(actual.gradient, expected.gradient), 1e-12);
-  EXPECT_LT(mismatch(actual.gram.tril(), expected.gram.tril()), 1e-12);
+  if (expected.gram.whole.defined()) {
+    EXPECT_LT(mismatch(actual.gram.whole.tril(), expected.gram.whole.tril()), 1e-12);
+  }
+  EXPECT_LT(mismatch(damped_step(all), damped_step(one)), 1e-10);
 }
 
 TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
@@ -47,14 +51,16 @@ TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Plans, Ranks,
-                         testing::Values(std::vector<std::string>{"training.points.interior=1001"},
-                                         std::vector<std::string>{"training.method=pu-chen",
-                                                                  "training.weight_penalty=1e-4",
-                                                                  "training.slope_recovery=1"},
-                                         // Every rank but the first is left with no points.
-                                         std::vector<std::string>{
-                                             "training.points={interior=1, initial=1}"}));
+INSTANTIATE_TEST_SUITE_P(
+    Plans, Ranks,
+    testing::Values(
+        std::vector<std::string>{"droplet/breather", "training.points.interior=1001"},
+        std::vector<std::string>{"droplet/breather", "network.patches=5"},
+        std::vector<std::string>{"inverse/coefficients", "network.patches=2", "training.stages=2"},
+        std::vector<std::string>{"droplet/breather", "training.method=pu-chen",
+                                 "training.weight_penalty=1e-4", "training.slope_recovery=1"},
+        // Every rank but the first is left with no points.
+        std::vector<std::string>{"droplet/breather", "training.points={interior=1, initial=1}"}));
 
 }  // namespace
 }  // namespace tppinn::test

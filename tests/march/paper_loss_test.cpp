@@ -94,7 +94,9 @@ TEST_F(PaperLoss, HasEachTermAndTheGradientOfTheirSum) {
   const auto expected = expected_terms();
   const auto actual = stage.gradient(trained.detach());
   for (std::size_t n = 0; n < expected.size(); ++n) {
-    EXPECT_NEAR(actual.terms[n] / expected[n].item<double>(), 1, 1e-12) << march::term_names.at(n);
+    const std::size_t term = n < 3 ? n : n + 1;  // the paper has no observations
+    EXPECT_NEAR(actual.terms[term] / expected[n].item<double>(), 1, 1e-12)
+        << march::term_names.at(term);
   }
   EXPECT_LT(mismatch(actual.gradient, gradient_of(at::stack(expected), trained)), 1e-10);
   EXPECT_LT(mismatch(stage.normal_equations(trained.detach()).gradient, actual.gradient), 1e-10);

@@ -6,6 +6,7 @@
 #include "support/oracle.hpp"
 #include "tppinn/network/evaluate.hpp"
 #include "tppinn/network/initialization.hpp"
+#include "tppinn/network/polynomials.hpp"
 #include "tppinn/network/tile.hpp"
 
 namespace tppinn::test {
@@ -20,6 +21,7 @@ struct Shape {
   int components;
   bool periodic;
   std::vector<MultiIndex> orders;
+  MultiIndex degree{};
 };
 
 std::vector<Shape> shapes() {
@@ -28,6 +30,8 @@ std::vector<Shape> shapes() {
           {{33, 5, 17}, 3, false, {{4, 0, 0}, {0, 0, 2}}},
           {{7, 6, 7, 3}, 1, true, {{5, 0, 0}, {2, 0, 1}}},
           {{9, 8}, 2, true, {{2, 0, 0}, {0, 2, 0}, {1, 1, 1}}},
+          {{4}, 2, false, {{3, 0, 0}, {1, 0, 1}}, {5, 0, 2}},
+          {{3, 2}, 1, false, {{2, 0, 0}, {0, 1, 1}}, {2, 2, 1}},
           {{4, 3}, 1, false, {{8, 0, 0}}},
           {{3, 2}, 1, false, {{3, 3, 2}}}};
 }
@@ -44,7 +48,8 @@ class Jets : public testing::TestWithParam<std::tuple<Shape, Activation>> {
                   .periodic = {shape.periodic, false, false},
                   .amplitudes = compute::to_vector(noise({shape.components}, 2).add(3))},
         .hidden = shape.hidden,
-        .activation = std::get<1>(GetParam())};
+        .activation = std::get<1>(GetParam()),
+        .degrees = network::degrees_within(shape.degree)};
     model.parameters = network::xavier_parameters(model.architecture, 3);
     model.parameters.add_(noise(model.parameters.sizes(), 4), 0.1);
     points = loss::draw_points(device, {model.architecture.chart.box, count, 5}, 0);
@@ -102,7 +107,7 @@ TEST_P(Jets, GiveTheLossAndItsGradient) {
 }
 
 TEST_P(Jets, GiveTheJacobiansRows) {
-  const network::Formula formula(device, model.architecture.chart, residuals);
+  const network::Formula formula(device, model.architecture, residuals);
   network::TileShape room;
   room.make_room_for(formula);
   constexpr Index lanes = 64;
@@ -128,7 +133,7 @@ TEST_P(Jets, GiveTheJacobiansRows) {
       {loss::Term::Pde, residuals, loss::StoredPoints{points}}};
   const auto loss = loss::Loss::create(alone(device), model.architecture, blocks, at::kDouble);
   const auto sums = loss->normal_equations(model.parameters);
-  EXPECT_LT(mismatch(sums.gram.tril(), jacobian.mm(jacobian.t()).tril()), 1e-10);
+  EXPECT_LT(mismatch(sums.gram.whole.tril(), jacobian.mm(jacobian.t()).tril()), 1e-10);
   EXPECT_LT(mismatch(sums.projection, jacobian.mv(values.flatten())), 1e-10);
 }
 
@@ -153,6 +158,26 @@ TEST(Inheritance, KeepsTheFunctionInAWiderNetworkOnAnotherChart) {
   const std::array value{Symbol::field(0)};
   EXPECT_LT(mismatch(network::evaluate(device, heir, value, points),
                      network::evaluate(device, donor, value, points)),
+            1e-13);
+}
+
+TEST(Projection, ReproducesAPolynomialOnEveryPatch) {
+  network::Model model{{.chart = {.box = {{{-1, 3}, {0, 0}, {0, 2}}}, .amplitudes = {2}},
+                        .hidden = {3},
+                        .cuts = {{{0, 0.5}, {}, {1.5}}},
+                        .degrees = network::degrees_within({3, 0, 2})},
+                       {}};
+  model.parameters = noise({model.architecture.parameter_count()}, 1);
+  const auto cubic = [](const Tensor& at) {
+    return at[0].pow(3).mul(at[2].square()).sub(at[0]).unsqueeze(0);
+  };
+  network::project(model.architecture, model.parameters, cubic);
+
+  const auto device = compute::Device::cpu(2);
+  const Tensor points =
+      loss::draw_points(device, {model.architecture.chart.box, 200, 1}, 0).narrow(0, 0, 3);
+  EXPECT_LT(mismatch(network::evaluate(device, model, std::array{Symbol::field(0)}, points),
+                     cubic(points)),
             1e-13);
 }
 

@@ -19,11 +19,13 @@ class Rosenbrock : public optimize::Objective {
     if (budget-- == 0) throw Interrupted("out of budget");
     const Tensor r = residuals(p);
     const Tensor j = jacobian(p);
-    return {.loss = r.dot(r).item<double>(), .gradient = j.t().mv(r).mul(2), .gram = j.t().mm(j)};
+    return {.loss = r.dot(r).item<double>(), .gradient = j.t().mv(r).mul(2), .gram = {j.t().mm(j)}};
   }
   Tensor bend(const Tensor& p, const Tensor& d) override {
     return jacobian(p).t().mv(residuals(p.add(d)).add(residuals(p.sub(d))).sub(residuals(p), 2));
   }
+
+  [[nodiscard]] Tensor damping_shares(const Tensor& p) const override { return p.mul(0).add(1); }
 
   int budget = -1;  // evaluations until one throws
 
@@ -125,10 +127,11 @@ TEST(Cholesky, SolvesAnIllConditionedSystemStably) {
     const Tensor damped = gram.add(at::eye(order, at::kDouble), 1e-9);
     const Tensor right_side = damped.mv(noise({order}, 1));
     for (const auto& device : {compute::Device::cpu(2), compute::Device::emulated_gpu()}) {
-      optimize::Cholesky system(alone(device), order);
-      system.factor(gram.neg(), 1e-9);
+      optimize::Cholesky system(comm::Communicator::self(), device, std::vector<Index>(order));
+      const Tensor damping = right_side.mul(0).add(1e-9);
+      system.factor(gram.neg(), damping);
       EXPECT_TRUE(system.solve(right_side).isnan().all().item<bool>()) << "not positive definite";
-      system.factor(gram.tril().add(gram.mul(std::nan("")).triu(1)), 1e-9);
+      system.factor(gram.tril().add(gram.mul(std::nan("")).triu(1)), damping);
       EXPECT_LT(mismatch(damped.mv(system.solve(right_side)), right_side), 1e-13) << order;
     }
   }

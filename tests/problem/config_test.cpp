@@ -89,10 +89,28 @@ TEST(Config, IsTheSameAsPeopleSaveIt) {
   EXPECT_EQ(config.training.others.points.interior, 50000);
 }
 
+TEST(Config, TakesSignsPastedFromAPdfButKeepsThemInATitle) {
+  const auto config = written("title = \"1\u20132\"\n" + edited("[0, 1]", "[\u22121,\u00a01]"),
+                              {"domain.t=[\u22122, 2]"});
+  EXPECT_EQ(config.problem.domain.box[expr::X].lower, -1);
+  EXPECT_EQ(config.problem.domain.time().lower, -2);
+  EXPECT_EQ(config.title, "1\u20132");
+}
+
+TEST(Config, ADensityTimesItsLogarithmIsSafeAtZero) {
+  const auto problem =
+      written(heat, {"pde.equations='u_t = u_xx + u^2*log(u^2)*u'", "initial.u=0"}).problem;
+  const expr::Real residual = problem.residuals().front();
+  const std::array both{residual, partial(residual, expr::Symbol::field(0))};
+  EXPECT_THAT(problem::evaluate_at(problem.on_initial_data(both), {{0.5}, {0}, {0}}),
+              ElementsAre(ElementsAre(0), ElementsAre(0)));
+}
+
 TEST(Config, ItsResolvedFormResolvesToItself) {
   for (const auto& file : std::filesystem::recursive_directory_iterator(TPPINN_CONFIGS)) {
     const auto stem = file.path().stem();
-    if (!file.is_regular_file() || stem == "equation" || stem == "boussinesq" || stem == "kdv5")
+    if (file.path().extension() != ".toml" || stem.string().starts_with("equation") ||
+        stem == "boussinesq" || stem == "kdv5")
       continue;
     const auto config = problem::read_config(file.path());
     EXPECT_EQ(written(config.resolved).resolved, config.resolved) << file.path();

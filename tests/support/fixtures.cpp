@@ -1,6 +1,7 @@
 #include "support/fixtures.hpp"
 
 #include "tppinn/compute/random.hpp"
+#include "tppinn/optimize/damped_system.hpp"
 
 namespace tppinn::test {
 
@@ -31,6 +32,13 @@ FirstStage::FirstStage(problem::Config config, comm::Placement placement)
 double mismatch(const Tensor& actual, const Tensor& expected) {
   return actual.cpu().sub(expected.cpu()).abs().max().item<double>() /
          expected.abs().max().item<double>();
+}
+
+Tensor damped_step(FirstStage& first) {
+  const auto here = first.stage.normal_equations(first.trained);
+  const Tensor damping = first.trained.mul(0).add(here.loss);
+  return optimize::solve_gently(first.setting.placement, here.gram, damping, {here.gradient})
+      .front();
 }
 
 Tensor noise(at::IntArrayRef shape, std::uint64_t key) {

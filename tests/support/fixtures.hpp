@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tppinn/march/control.hpp"
+#include "tppinn/march/planning.hpp"
 #include "tppinn/march/stage.hpp"
 
 namespace tppinn::test {
@@ -30,6 +30,9 @@ struct FirstStage {
 
 /// The largest difference, over the largest element expected.
 double mismatch(const Tensor& actual, const Tensor& expected);
+
+/// Solves the stage's damped normal equations, which involves all of its Gram matrix.
+Tensor damped_step(FirstStage& first);
 
 /// Normal numbers that are the same on every rank.
 Tensor noise(at::IntArrayRef shape, std::uint64_t key);

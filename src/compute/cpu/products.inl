@@ -15,6 +15,7 @@ HWY_INLINE void multiply_block(const T* a, Index a_row, Index a_step, Matrix<T> 
   hn::Vec<decltype(tag)> sums[height][width];
   TPPINN_UNROLLED (r, height)
     TPPINN_UNROLLED (v, width) sums[r][v] = hn::Zero(tag);
+#pragma GCC unroll 2
   for (Index k = 0; k < b.rows; ++k, a += a_step) {
     hn::Vec<decltype(tag)> right[width];
     TPPINN_UNROLLED (v, width) right[v] = hn::LoadU(tag, b.row(k) + (v * lanes));
@@ -35,6 +36,10 @@ void multiply_strip(Transpose transpose, Matrix<T> a, Matrix<T> b, Matrix<T> c, 
   const Index a_row = transpose == Transpose::Yes ? 1 : a.stride;
   const Index a_step = transpose == Transpose::Yes ? a.stride : 1;
   for (; first + height <= c.rows; first += height) {
+    // The next strip of b is asked for a few rows at a time.
+    for (Index r = first; r < std::min(first + height, b.rows); ++r) {
+      for (Index n = 0; n < b.columns; n += 64 / sizeof(T)) hwy::Prefetch(b.row(r) + b.columns + n);
+    }
     multiply_block<height, width>(a.data + (first * a_row), a_row, a_step, b, c.row(first),
                                   c.stride);
   }
@@ -104,31 +109,44 @@ HWY_INLINE void add_lane_sums(const V (&sums)[4], double* c, Index count) {
   }
 }
 
-/// `c += a b'` for `height` rows of a and all of b, four rows of b at a time.
+/// `c += a b'` for `height` rows of a and the first `count` of four rows of b.
 template <int height, class T>
-void add_product_rows(Matrix<T> a, Matrix<T> b, Matrix<double> c, Index first) {
-  const hn::ScalableTag<T> tag;
-  constexpr Index lanes = hn::MaxLanes(tag);
+HWY_INLINE void add_product_block(Matrix<T> a, const T* const (&b)[4], Matrix<double> c,
+                                  Index count) {
+  if constexpr (height > 3 && !has_32_registers) {
+    // The second part finds b in the first-level cache.
+    add_product_block<3>(a, b, c, count);
+    add_product_block<height - 3>(a.slice_rows(3, height - 3), b, c.slice_rows(3, height - 3),
+                                  count);
+  } else {
+    const hn::ScalableTag<T> tag;
+    TPPINN_UNROLLED (r, height) hwy::Prefetch(c.row(r) + 3);
+    hn::Vec<decltype(tag)> sums[height][4];
+    TPPINN_UNROLLED (r, height)
+      TPPINN_UNROLLED (n, 4) sums[r][n] = hn::Zero(tag);
+    for (Index k = 0; k < a.columns; k += hn::MaxLanes(tag)) {
+      hn::Vec<decltype(tag)> left[height];
+      TPPINN_UNROLLED (r, height) left[r] = hn::LoadU(tag, a.row(r) + k);
+      TPPINN_UNROLLED (n, 4) {
+        const auto right = hn::LoadU(tag, b[n] + k);
+        TPPINN_UNROLLED (r, height) sums[r][n] = hn::MulAdd(left[r], right, sums[r][n]);
+      }
+    }
+    TPPINN_UNROLLED (r, height) add_lane_sums(sums[r], c.row(r), count);
+  }
+}
+
+/// `c += a b'` for the rows of a from `first` on, in the tallest blocks that fit.
+template <int height, class T>
+HWY_NOINLINE void add_product_rows(Matrix<T> a, Matrix<T> b, Matrix<double> c, Index first) {
   for (; first + height <= a.rows; first += height) {
     for (Index j = 0; j < b.rows; j += 4) {
       // Past the last row of b, that row is read again and its sums are dropped.
       const T* right_rows[4];
       TPPINN_UNROLLED (n, 4) right_rows[n] = b.row(std::min(j + n, b.rows - 1));
-      TPPINN_UNROLLED (r, height) hwy::Prefetch(c.row(first + r) + j + 3);
-      hn::Vec<decltype(tag)> sums[height][4];
-      TPPINN_UNROLLED (r, height)
-        TPPINN_UNROLLED (n, 4) sums[r][n] = hn::Zero(tag);
-      for (Index k = 0; k < a.columns; k += lanes) {
-        hn::Vec<decltype(tag)> left[height];
-        TPPINN_UNROLLED (r, height) left[r] = hn::LoadU(tag, a.row(first + r) + k);
-        TPPINN_UNROLLED (n, 4) {
-          const auto right = hn::LoadU(tag, right_rows[n] + k);
-          TPPINN_UNROLLED (r, height) sums[r][n] = hn::MulAdd(left[r], right, sums[r][n]);
-        }
-      }
-      TPPINN_UNROLLED (r, height) {
-        add_lane_sums(sums[r], c.row(first + r) + j, std::min<Index>(4, b.rows - j));
-      }
+      add_product_block<height>(a.slice_rows(first, height), right_rows,
+                                c.slice_rows(first, height).slice_columns(j, 4),
+                                std::min<Index>(4, b.rows - j));
     }
   }
   if constexpr (height > 1) {
@@ -136,12 +154,12 @@ void add_product_rows(Matrix<T> a, Matrix<T> b, Matrix<double> c, Index first) {
   }
 }
 
-constexpr int product_height = has_32_registers ? 6 : 3;
+constexpr int product_height = 6;
 
 /// Rows of b that stay in the second-level cache while every row of a passes them.
 template <class T>
 Index cached_rows(Matrix<T> b) {
-  constexpr Index bytes = 480 << 10;
+  constexpr Index bytes = (has_32_registers ? 480 : 240) << 10;
   return std::max<Index>(1, bytes / static_cast<Index>(12 * b.columns * sizeof(T))) * 12;
 }
 

@@ -1,0 +1,22 @@
+# What `cmake --install` and `cpack` give. The libraries that we build on stay where they are.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(data ${CMAKE_INSTALL_DATADIR}/tppinn)
+install(TARGETS tppinn-mpi)
+install(DIRECTORY configs docs jobs DESTINATION ${data} PATTERN __pycache__ EXCLUDE)
+install(FILES README.md CHANGELOG.md DESTINATION ${data})
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/tppinn)
+install(TARGETS tppinn tppinn_kokkos EXPORT tppinn INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/tppinn TYPE INCLUDE)
+install(EXPORT tppinn NAMESPACE tppinn:: FILE tppinnTargets.cmake DESTINATION ${package})
+configure_file(cmake/tppinnConfig.cmake.in tppinnConfig.cmake @ONLY)
+write_basic_package_version_file(tppinnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tppinnConfig.cmake ${PROJECT_BINARY_DIR}/tppinnConfigVersion.cmake
+              cmake/Dependencies.cmake cmake/FindKokkos.cmake cmake/FindLibTorch.cmake
+        DESTINATION ${package})
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_NAME tppinn-mpi)
+include(CPack)

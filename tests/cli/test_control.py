@@ -1,0 +1,92 @@
+"""The engine's own choices, and whether its estimate of the error can be trusted."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from conftest import CONFIGS, assert_same_run, contents, stop_after, summary, tppinn, wait_for
+
+RUN = ("heat.toml", "--output", "out")
+# Fisher's front runs into an unstable state, so an error ahead of it grows 20,000 times.
+FRONT = [
+    "domain={x=[-10, 40], t=[0, 12]}",
+    "pde.equations='u_t = u_xx + u*(1 - u)'",
+    "functions={'front(x, t)'='(1 + exp(x/sqrt(6) - 5*t/6))^-2'}",
+    "initial.u='front(x, t)'",
+    "reference.u='front(x, t)'",
+    "boundary.x={lower='u = front(x, t)', upper='u = front(x, t)'}",
+    "training.tolerance=1e-5",
+]
+BREATHER = [
+    "domain={x=[-20, 20], t=[0, 12]}",
+    "pde.equations='u_tt - u_xx + sin(u) = 0'",
+    "reference.u='4*atan(4/3*sin(0.6*t)*sech(0.8*x))'",
+    "initial={u=0, u_t='3.2*sech(0.8*x)'}",
+]
+
+
+def assert_trustworthy(result):
+    error = result["error"]
+    assert result["status"] == "done"
+    assert error["l2"] < 3 * error["estimate"] <= result["tolerance"]
+    assert error["estimate"] < 30 * error["l2"]
+
+
+@pytest.mark.parametrize("settings", [FRONT, BREATHER], ids=["front", "breather"])
+def test_the_estimate_follows_errors_that_grow(settings):
+    tppinn(*RUN, settings=settings)
+    assert_trustworthy(summary("out"))
+
+
+@pytest.mark.parametrize("name", ["soliton/kdv5-one", "droplet/moving"])
+def test_the_estimate_is_near_the_true_error(name):
+    tppinn(CONFIGS / f"{name}.toml", "--output", "out", ranks=2)
+    assert_trustworthy(summary("out"))
+
+
+def test_an_ill_posed_problem_gets_one_plain_network():
+    config = CONFIGS / "soliton/boussinesq-one.toml"
+    tppinn(config, "--output", "out", settings=["training.tolerance=1e-3"])
+    assert_trustworthy(summary("out"))
+    assert [stage["degree"] for stage in summary("out")["stages"]] == [[0, 0, 0]]
+
+
+def test_patches_gather_at_a_shock():
+    tppinn(
+        CONFIGS / "classic/burgers.toml", "--output", "out", settings=["training.tolerance=1e-5"]
+    )
+    stages = summary("out")["stages"]
+    assert summary("out")["error"]["estimate"] < 1e-5 / 3
+    assert stages[0]["patches"] < 40 > stages[-1]["patches"] > 8
+
+
+def test_stages_that_the_user_sets_are_kept_and_cut_inside():
+    tppinn(*RUN, settings=[*BREATHER, "training.stages=2"])
+    assert [stage["edges"] for stage in summary("out")["stages"]] == [[0, 6], [6, 12]]
+    assert summary("out")["error"]["l2"] < 1e-3
+
+
+def test_a_second_pass_survives_a_kill(start):
+    assert "starting again" in tppinn("heat.toml", "--output", "whole", settings=FRONT).stdout
+    assert stop_after(start, 20, FRONT) in (0, 75)
+    process = start(*RUN, settings=FRONT)
+    wait_for(lambda: Path("out/abandoned").exists())
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    tppinn(*RUN, settings=FRONT)
+    assert_same_run("whole", "out")
+
+
+def test_a_longer_horizon_keeps_the_stages_even_if_errors_grow():
+    settings = [*FRONT, "reference.kind=none"]
+    tppinn(*RUN, settings=[*settings, "domain.t=[0, 3]"])
+    before = contents("out/stages")
+    advice = tppinn(*RUN, status=3, settings=[*settings, "domain.t=[0, 25]"]).stderr
+    assert "magnify small errors" in advice
+    assert contents("out/stages").items() > before.items()
+
+
+@pytest.mark.parametrize("setting", ["training.tolerance=1e-17", "initial.u=1"])
+def test_effort_stops_where_it_no_longer_helps(setting):
+    settings = [setting, "reference.kind=none", "domain.t=[0, 0.1]"]
+    assert "tolerance" in tppinn(*RUN, "--max-time", "100s", status=3, settings=settings).stderr

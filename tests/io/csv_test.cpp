@@ -1,0 +1,57 @@
+#include <gmock/gmock.h>
+
+#include "support/fixtures.hpp"
+#include "tppinn/io/data_file.hpp"
+
+namespace tppinn::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::vector<std::vector<double>> read(const std::string& text) {
+  const io::Path path =
+      io::Path(testing::TempDir()) / ("table-" + std::to_string(getpid()) + ".csv");
+  io::write_atomically(path, text);
+  const std::shared_ptr<void> removal(nullptr, [&](void* /*nothing*/) { remove(path); });
+  const auto file = io::DataFile::open(path, {"x", "t"});
+  return {compute::to_vector(file->column("x")), compute::to_vector(file->column("u"))};
+}
+
+TEST(Csv, IsTheSameAsPeopleSaveIt) {
+  for (const char* text : {
+           "x,t,u\n-1.5,0,0.001\n2,1,30\n",
+           "\xEF\xBB\xBFx,t,u\r\n-1.5,0,0.001\r\n\r\n2,1,30",
+           "x;t;u\r-1,5;0;1,0E-03\r2;1;30\r;;\r",
+           "U\tT\tX\n1.0D-3\t0\t-1.5\n+30.0\t1\t2\n",
+           "Run 7, x and t in trap units\n\n\"x\", \"t\", \"u\",\n\"-1.5\", 0, .001,\n# "
+           "halfway\n2, 1, 3e1,\n",
+           "# x t u\n  -1.5   0  1e-3\n   2.0   1  30  # the last\n",
+           "# x and t are scaled\n# x,t,u\n\u22121.5,0,0.001\n2,1,30\n",
+           "sep=;\n;x;t;u;note\n0;-1.5;0;0.001;\"a;b\"\n1;2;1;30;\n",
+       }) {
+    EXPECT_THAT(read(text), ElementsAre(ElementsAre(-1.5, 2), ElementsAre(0.001, 30))) << text;
+  }
+}
+
+TEST(Csv, NamesTheRowAndTheCauseOfWhatItCannotRead) {
+  for (const auto& [text, message] : std::map<std::string, std::string>{
+           {"x,t,u\n1,2,3\n\n1,2,\n", ".csv: row 4: u is missing"},
+           {"x,t,u\n1,2,nan\n", "row 2: u is 'nan', which is not a finite number"},
+           {"x,t,u\n1,2,1e999\n", "row 2: u is '1e999'"},
+           {"x,t,u\n1,2,3 m\n", "row 2: u is '3 m'"},
+           {"x,t,u\n1,2,3,5\n", "row 2: 4 cells, and the header has 3"},
+           {"x,t,u\n1,2,\"1,234\"\n", "row 2: u is '1,234'"},
+           {"x;t;u\n1;2;0.5\n1;2;1,234\n", "row 3: u mixes decimal commas and points"},
+           {"x t u\n1 3\n", "row 2: 2 cells"},
+           {"x,t,u,u\n1,2,3,4\n", "more than one column is named u"},
+           {"x,t,v\n1,2,3\n", "there is no column u"},
+           {"1,2,3\n", "no header line names the columns x, t"},
+           {"x,t,u\n", "no rows"},
+           {std::string("\xFF\xFEx\0,\0", 6), "UTF-8"}}) {
+    EXPECT_THAT(message_of([&] { read(text); }), HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace tppinn::test
