@@ -62,7 +62,8 @@ target_precompile_headers(tppinn-mpi REUSE_FROM tppinn)
 find_program(TPPINN_PYTHON python3)
 if(TPPINN_PYTHON)
   set(plot ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tppinn-plot)
-  file(GLOB modules CONFIGURE_DEPENDS plot/tppinn_plot/*.py)
+  set(modules __init__.py cli.py curves.py fields.py run.py)
+  list(TRANSFORM modules PREPEND plot/tppinn_plot/)
   add_custom_command(OUTPUT ${plot} DEPENDS ${modules} VERBATIM
     COMMAND ${TPPINN_PYTHON} -m zipapp ${CMAKE_CURRENT_SOURCE_DIR}/plot --main tppinn_plot.cli:main
             --python "/usr/bin/env python3" --output ${plot})

@@ -75,9 +75,10 @@ template <class Function>
 double bisect(const Function& f, double lower, double upper) {
   if (f(lower) == 0) return lower;
   const bool rises = f(lower) < 0;
-  for (double middle = std::midpoint(lower, upper); middle != lower && middle != upper;
-       middle = std::midpoint(lower, upper)) {
+  double middle = std::midpoint(lower, upper);
+  while (middle != lower && middle != upper) {
     ((f(middle) < 0) == rises ? lower : upper) = middle;
+    middle = std::midpoint(lower, upper);
   }
   return upper;
 }

@@ -38,7 +38,7 @@ Properties timeless() {
 }
 
 /// Creates the group that a dataset is to go in.
-const std::string& prepared(h5::File& file, const std::string& name) {
+std::string prepared(h5::File& file, const std::string& name) {
   const std::string group = Path(name).parent_path();
   if (!group.empty() && !file.exist(group))
     file.createGroup(group, timeless<h5::GroupCreateProps>());

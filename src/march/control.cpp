@@ -84,6 +84,11 @@ bool adapt_polynomials(const Setting& setting, const Blame& blame, double goal, 
   const bool is_slow = progress.attempt_steps > polynomials_patience;
   // A stage that is too long can look like patches that are too wide, until cutting them fails.
   const double length = progress.attempt.time.length();
+  // At the floor, the error says nothing of the length, which the retries have made very short.
+  if (outcome == Outcome::Stands && experience.floor >= progress.attempt.target) {
+    experience.length = length * stretch;
+    return false;
+  }
   if (progress.attempt.retries > 0) experience.length = std::min(experience.length, length);
   if (!is_slow && outcome != Outcome::Stubborn) return is_finer;
   experience.length = std::min(experience.length, length / stretch);

@@ -10,6 +10,7 @@ using problem::StagePlan;
 constexpr double budget_share = 0.7;
 // An unknown can hang on a small part of the fields, such as the width of a shock.
 constexpr double unknowns_share = 0.15;
+constexpr double least_target = 1e-13;  // what rounding leaves
 // A patch starts this many of the problem's lengths wide.
 constexpr double first_width = 6;
 constexpr double most_first_patches = 64;
@@ -125,7 +126,8 @@ double target_of(const Setting& setting, const Experience& experience, const Att
   const double rate = left > 0 ? std::clamp(left, even / 16, 4 * even) : even;
   // Rough initial data makes the first stages very short. Together, they may have a tenth more.
   const double start_up = budget / std::pow(10 + attempt.stage, 2);
-  return std::max(experience.floor, std::sqrt(start_up + (rate * attempt.time.length())));
+  return std::max(
+      {least_target, experience.floor, std::sqrt(start_up + (rate * attempt.time.length()))});
 }
 
 }  // namespace

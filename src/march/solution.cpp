@@ -112,9 +112,9 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference,
   }
   for (const Finding& function : unknowns) {
     if (!function.axis) continue;
+    const char* axis = expr::axis_names[*function.axis];
     for (const auto& [group, values] : {std::pair("unknowns/", function.values),
                                         std::pair("standard_errors/", function.standard_errors)}) {
-      const char* axis = expr::axis_names[*function.axis];
       archive.arrays[group + function.name] =
           compute::to_tensor(values).slice(0, 0, archive.arrays[axis].numel());
       archive.axes[group + function.name] = {axis};

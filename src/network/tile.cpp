@@ -80,7 +80,7 @@ compute::JetRules Tile<T>::own_rules() const {
 template <class T>
 compute::Matrix<T> Tile<T>::own_jets(Matrix<T> buffer, Index rows) const {
   const compute::JetRules rules = own_rules();
-  return {buffer.data, rows, rules.sites * rules.channels * lanes_, buffer.stride};
+  return {buffer.data, rows, lanes_ * rules.sites * rules.channels, buffer.stride};
 }
 
 template <class T>

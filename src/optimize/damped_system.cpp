@@ -62,9 +62,11 @@ class PatchedSystem : public DampedSystem {
   }
 
   void factor(const loss::Gram& gram, const Tensor& damping) override {
+    if (!gram.patched) throw std::logic_error("the Gram matrix is not the one laid out for");
+    const loss::PatchedGram& parts = *gram.patched;
     device_.on_each_worker([&](int worker) {
       for (Index n = worker; n < mine_.count; n += device_.workers()) {
-        load(fronts_[n], gram.patched->products[n], gram.patched->joint_rows[n],
+        load(fronts_[n], parts.products[n], parts.joint_rows[n],
              damping.narrow(0, (mine_.first + n) * own_, own_));
         eliminate(compute::view<double>(fronts_[n]));
       }
@@ -135,7 +137,8 @@ class PatchedSystem : public DampedSystem {
     }
     const Index order = std::ssize(starts);
     const bool is_large = (order / 2) - (c10::sum_integers(starts) / order) >= shortest_shared_rows;
-    shared_.emplace(is_large ? ranks_ : comm::Communicator::self(), device_, starts);
+    shared_ =
+        std::make_unique<Cholesky>(is_large ? ranks_ : comm::Communicator::self(), device_, starts);
 
     std::vector<Index> places(mine_.count * shared_rows, order);
     for (Index n = 0; n < mine_.count; ++n) {
@@ -217,7 +220,7 @@ class PatchedSystem : public DampedSystem {
   Tensor fronts_;
   std::vector<std::vector<Piece>> pieces_;
   Tensor places_;  // [mine, a front's shared rows]: where each lies in the shared system
-  std::optional<Cholesky> shared_;
+  std::unique_ptr<Cholesky> shared_;
 };
 
 }  // namespace

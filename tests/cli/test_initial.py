@@ -22,7 +22,7 @@ def test_an_uneven_grid_in_any_order_will_do():
 
 @pytest.mark.parametrize(
     ("config", "settings"),
-    [("moving", ["reference.kind=auto"]), ("breathing-2d", ["reference.tolerance=1e-5"])],
+    [("moving", ["reference.kind=spectral"]), ("breathing-2d", [])],
 )
 def test_a_solution_goes_on_from_a_named_time(config, settings):
     path = CONFIGS / f"droplet/{config}.toml"

@@ -86,7 +86,7 @@ def test_an_expression_can_be_observed_and_the_initial_data_can_hold_an_unknown(
 def test_an_unknown_function_is_learned():
     observe(lambda x, t: solution(x, t, lambda t: 1 - np.cos(2 * t)))
     Path("inverse.toml").write_text(CONFIG.replace("decay = 0", '"decay(t)" = {guess=0, terms=8}'))
-    tppinn(*RUN)
+    tppinn(*RUN, settings=["training.tolerance=1e-5"])
     found = arrays("out/solution.h5")
     assert abs(found["unknowns/decay"] - 2 * np.sin(2 * found["t"])).max() < 1e-3
     assert found["standard_errors/decay"].shape == found["t"].shape

@@ -62,8 +62,11 @@ TEST_P(Parity, EveryKernel) {
             bound);
 
   const auto values = [](const FirstStage& first) {
-    return network::evaluate(first.setting.device(), first.stage.model(first.trained),
-                             first.setting.problem().residuals(), noise({3, 100}, 1));
+    const network::Model model = first.stage.model(first.trained);
+    const Tensor points =
+        loss::draw_points(compute::Device::cpu(1), {model.architecture.chart.box, 100, 1}, 0);
+    return network::evaluate(first.setting.device(), model, first.setting.problem().residuals(),
+                             points.narrow(0, 0, 3));
   };
   EXPECT_LT(mismatch(values(*gpu), values(*cpu)), bound);
 }

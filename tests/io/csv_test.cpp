@@ -24,8 +24,7 @@ TEST(Csv, IsTheSameAsPeopleSaveIt) {
            "\xEF\xBB\xBFx,t,u\r\n-1.5,0,0.001\r\n\r\n2,1,30",
            "x;t;u\r-1,5;0;1,0E-03\r2;1;30\r;;\r",
            "U\tT\tX\n1.0D-3\t0\t-1.5\n+30.0\t1\t2\n",
-           "Run 7, x and t in trap units\n\n\"x\", \"t\", \"u\",\n\"-1.5\", 0, .001,\n# "
-           "halfway\n2, 1, 3e1,\n",
+           "Run 7, x and t scaled\n\n\"x\", \"t\", u,\n\"-1.5\", 0, .001,\n# half\n2, 1, 3e1,\n",
            "# x t u\n  -1.5   0  1e-3\n   2.0   1  30  # the last\n",
            "# x and t are scaled\n# x,t,u\n\u22121.5,0,0.001\n2,1,30\n",
            "sep=;\n;x;t;u;note\n0;-1.5;0;0.001;\"a;b\"\n1;2;1;30;\n",

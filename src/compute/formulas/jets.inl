@@ -24,7 +24,7 @@ struct Jet {
 template <class V, class T>
 TPPINN_INLINE V sum(const JetRules& rules, JetRules::Sum which, int channel, const Jet<V, T>& a,
                     const Jet<V, T>& b) {
-  const std::int32_t* start = rules.starts + (channel * JetRules::sum_count) + which;
+  const std::int32_t* start = rules.starts + (Index{channel} * JetRules::sum_count) + which;
   V total(T{0});
   for (const JetTerm* term = rules.terms + start[0]; term != rules.terms + start[1]; ++term) {
     const bool has_factors = which == JetRules::Square || which == JetRules::Chain;

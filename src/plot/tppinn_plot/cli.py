@@ -29,9 +29,9 @@ def overview(run: Run, _: Sequence[float]) -> Figure | None:
         return curves.figure_of(panels)
     rows = len(run.solution.fields)
     figure = Figure(figsize=(11, 0.3 + 2.8 * rows + (2.6 if panels else 0)))
-    parts = figure.subfigures(2, height_ratios=(2.8 * rows, 2.6)) if panels else [figure, figure]
-    fields.draw_densities(parts[0], run, run.solution)
-    curves.draw_panels(parts[1], panels[:3], max(len(panels[:3]), 1))
+    rows_of = figure.add_gridspec(2, height_ratios=(2.8 * rows, 2.6 if panels else 0.01))
+    fields.draw_densities(figure.add_subfigure(rows_of[0]), run, run.solution)
+    curves.draw_panels(figure.add_subfigure(rows_of[1]), panels[:3], max(len(panels[:3]), 1))
     return figure
 
 
@@ -107,9 +107,12 @@ def draw(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse()
-    style = {"font.size": 9, "savefig.dpi": 200, "pdf.fonttype": 42, "lines.linewidth": 1.2}
-    layout = {"axes.formatter.limits": (-3, 4), "figure.constrained_layout.use": True}
-    matplotlib.rcParams.update({**style, **layout})
+    matplotlib.rc("font", size=9)
+    matplotlib.rc("lines", linewidth=1.2)
+    matplotlib.rc("axes.formatter", limits=(-3, 4))
+    matplotlib.rc("figure.constrained_layout", use=True)
+    matplotlib.rc("savefig", dpi=200)
+    matplotlib.rc("pdf", fonttype=42)
     try:
         draw(arguments)
     except (BadInput, OSError) as error:

@@ -26,7 +26,8 @@ constexpr double step_length = 0.6;
 constexpr double momentum = 0.8;
 constexpr double converged = 1e-11;  // a step's relative change
 // The upper half of the spectrum holds at most this, so the grid is fine enough to interpolate.
-constexpr double resolved = 1e-6;
+constexpr double resolved_in_1d = 1e-10;
+constexpr double resolved_in_2d = 1e-6;
 
 /// H(u), up to a factor: the equation's real part for a real field that does not move.
 Real hamiltonian(const problem::Problem& problem) {
@@ -196,13 +197,15 @@ void fill(const problem::Problem& problem, const problem::GroundState& wanted) {
                                              : descent.start_from(*wanted.table, wanted.norm),
                       wanted.norm);
     descent.write(state, problem.domain, *wanted.table);
-    if (descent.roughness(state) < resolved) return;
+    if (descent.roughness(state) <
+        (problem.domain.space_axes().size() == 1 ? resolved_in_1d : resolved_in_2d))
+      return;
   }
 }
 
 }  // namespace
 
-const problem::Problem& with_ground_states(const problem::Problem& problem) {
+const problem::Problem& with_ground_states(problem::Problem& problem) {
   for (const problem::GroundState& wanted : problem.ground_states) {
     try {
       fill(problem, wanted);
