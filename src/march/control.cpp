@@ -34,6 +34,14 @@ constexpr std::size_t fair_trial = 4;
 constexpr double least_gain = 2.5;
 constexpr std::size_t most_retries = 30;
 constexpr int most_passes = 3;
+// The growth of one sample of the errors is only a rough guide to that of the next.
+constexpr double pass_safety = 3;
+// Near a kink each digit costs a hundred times the last. So a pass may take only so much work, in
+// patches times steps: the first by the problem's size, and a later one by the pass before.
+constexpr double least_first_work = 1e6;
+constexpr double work_per_feature = 1e3;
+constexpr double least_later_work = 3e4;
+constexpr double work_growth = 12;
 // Rounding keeps the local errors from going much lower.
 constexpr double least_local_error = 1e-11;
 
@@ -89,8 +97,9 @@ bool adapt_polynomials(const Setting& setting, const Blame& blame, double goal, 
     experience.length = length * stretch;
     return false;
   }
-  if (progress.attempt.retries > 0) experience.length = std::min(experience.length, length);
-  if (!is_slow && outcome != Outcome::Stubborn) return is_finer;
+  if (is_slow || progress.attempt.retries > 0)
+    experience.length = std::min(experience.length, length);
+  if (outcome == Outcome::Stands || (outcome == Outcome::Missed && !is_slow)) return is_finer;
   experience.length = std::min(experience.length, length / stretch);
   return true;
 }
@@ -119,18 +128,30 @@ bool adapt_network(const Setting& setting, const Blame& blame, double goal, Outc
   return true;
 }
 
+/// Whether the work so far is within the share of the horizon that is behind, and a tenth more.
+bool can_afford_more(const Setting& setting, const Attempt& attempt, const Experience& experience) {
+  const Interval& horizon = setting.domain().time();
+  const double features = horizon.length() / setting.scales.time() *
+                          setting.domain().box[expr::X].length() / setting.scales.length(expr::X);
+  const double most = experience.pass == 1
+                          ? least_first_work + (work_per_feature * features)
+                          : least_later_work + (work_growth * experience.last_work);
+  return !attempt.has_polynomials() ||
+         experience.work < most * (0.1 + ((attempt.time.upper - horizon.lower) / horizon.length()));
+}
+
 /// Records the attempt's error, and raises the floor where more effort has stopped helping.
-Outcome weigh(double error, double target, Experience& experience) {
+Outcome weigh(double error, double target, bool is_affordable, Experience& experience) {
   std::vector<double>& misses = experience.misses;
   const bool helps =
       misses.size() < fair_trial || misses[misses.size() - fair_trial] > least_gain * error;
   const bool is_stubborn = !misses.empty() && misses.back() < stubborn_gain * error;
   misses.push_back(error);
   if (error < experience.floor / 4) experience.floor /= 2;
-  if (error <= near_enough * target) return Outcome::Stands;
-  if (helps && misses.size() <= most_retries)
+  if (error <= near_enough * target && is_affordable) return Outcome::Stands;
+  if (helps && is_affordable && misses.size() <= most_retries)
     return is_stubborn ? Outcome::Stubborn : Outcome::Missed;
-  experience.floor = 2 * error;
+  experience.floor = std::max(target, 2 * error);
   return Outcome::Stands;
 }
 
@@ -148,7 +169,8 @@ bool adapt(const Setting& setting, const network::Model& model, const LocalError
   const bool is_noisy = attempt.inference.data_weight < 1;
   const double target =
       is_noisy ? std::min(attempt.target, error.misfit / below_noise) : attempt.target;
-  const Outcome outcome = weigh(error.equations, target, experience);
+  const Outcome outcome =
+      weigh(error.equations, target, can_afford_more(setting, attempt, experience), experience);
   const bool can_do_more = (attempt.has_polynomials() ? adapt_polynomials : adapt_network)(
       setting, apportion(setting.scales, model, error.squares),
       aim * std::max(target, experience.floor), outcome, progress);
@@ -180,10 +202,13 @@ std::optional<std::string> reason_to_stop(const Setting& setting,
   Best& best = progress.best;
   const bool has_gained = progress.phase_steps == 0 || error.total() < progress_factor * best.error;
   // Polynomials are fitted to the end: what an unfinished fit leaves is smooth, and adds up from
-  // stage to stage. But an unknown that multiplies a field only moves once the field is there.
+  // stage to stage. A step can seem to have converged when it has not, in two cases: an unknown
+  // that multiplies a field only moves once the field is there, and near rounding any damping
+  // tells.
+  const bool is_doubtful = is_inverse || attempt.target < 10 * least_local_error;
   const bool is_quick = attempt.has_polynomials() && !optimizer.steps &&
                         optimizer.method == problem::Method::LevenbergMarquardt;
-  if (is_quick && progress.has_converged && !(is_inverse && has_gained)) return "converged";
+  if (is_quick && progress.has_converged && !(is_doubtful && has_gained)) return "converged";
   if (error.total() <= attempt.target * (is_quick ? far_within : 1)) return "tolerance";
   if (optimizer.steps) return std::nullopt;
 
@@ -200,6 +225,7 @@ bool judge(const Setting& setting, const network::Model& model, const LocalError
   Experience& experience = progress.experience;
   // Optimisers that the user has set are run as they are, once.
   if (attempt.target > 0 && setting.config.training.stage(attempt.stage).optimizers.empty()) {
+    experience.work += static_cast<double>(std::ssize(error.squares) * progress.attempt_steps);
     experience.length = attempt.time.length();
     experience.cuts = attempt.cuts;
     if (adapt(setting, model, error, progress)) return false;
@@ -234,11 +260,10 @@ std::optional<Experience> next_pass(const Setting& setting, const Experience& ex
   if (excess <= 1 || !may_start_again || !is_from_growth || local < excess * least_local_error)
     return std::nullopt;
 
-  // The growth of one sample of the errors is only a rough guide to that of the next.
-  const double wanted =
-      std::max(local / (excess * std::clamp(excess, 3.0, 10.0)), least_local_error);
+  const double wanted = std::max(local / (excess * pass_safety), least_local_error);
   Experience next;
   next.pass = experience.pass + 1;
+  next.last_work = experience.work;
   next.caution = wanted / error_budget(setting, next);
   return next;
 }

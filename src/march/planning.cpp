@@ -10,7 +10,7 @@ using problem::StagePlan;
 constexpr double budget_share = 0.7;
 // An unknown can hang on a small part of the fields, such as the width of a shock.
 constexpr double unknowns_share = 0.15;
-constexpr double least_target = 1e-13;  // what rounding leaves
+constexpr double least_target = 1e-12;  // what rounding leaves
 // A patch starts this many of the problem's lengths wide.
 constexpr double first_width = 6;
 constexpr double most_first_patches = 64;

@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Attempt, stage, retries, time, h
                                                 target, least_size, inference)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Experience, length, cuts, inference, widenings,
                                                 squared_error, squared_drift, squared_size, pass,
-                                                caution, end, floor, misses)
+                                                caution, work, last_work, end, floor, misses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Best, error, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, attempt, experience, phase, phase_steps,
                                                 attempt_steps, stage_steps, best, has_converged,

@@ -89,4 +89,4 @@ def test_a_longer_horizon_keeps_the_stages_even_if_errors_grow():
 @pytest.mark.parametrize("setting", ["training.tolerance=1e-17", "initial.u=1"])
 def test_effort_stops_where_it_no_longer_helps(setting):
     settings = [setting, "reference.kind=none", "domain.t=[0, 0.1]"]
-    assert "tolerance" in tppinn(*RUN, "--max-time", "100s", status=3, settings=settings).stderr
+    assert "tolerance" in tppinn(*RUN, "--max-time", "60s", status=3, settings=settings).stderr

@@ -46,6 +46,8 @@ struct Experience {
   /// A run whose errors grew too much is made again, with all its targets times `caution`.
   int pass = 1;
   double caution = 1;
+  double work = 0;             ///< patches times steps, in this pass
+  double last_work = 0;        ///< the same, in the pass before
   double end = 0;              ///< of the horizon when the first stage was made
   double floor = 0;            ///< a local error below which more effort has failed to help
   std::vector<double> misses;  ///< the local errors of this stage's earlier attempts
