@@ -20,7 +20,6 @@ constexpr double far_within = 0.03;
 constexpr double near_enough = 1.3;
 // New cuts aim at this fraction of the target, so that most attempts stand.
 constexpr double aim = 0.6;
-constexpr Index most_patches = 1024;
 // A retry that gains less than this has met a kink or a shock.
 constexpr double stubborn_gain = 4;
 // Without polynomials, a stage that needs fewer steps than the first, or more than the second, is
@@ -76,7 +75,7 @@ bool recut(const Setting& setting, const Attempt& attempt, const Blame& blame, d
                                  axis == expr::T ? 1 : 2);
     }
   }
-  if (next.count() > most_patches) next = partition;
+  if (next.count() > std::max(partition.count(), most_patches(setting, attempt))) next = partition;
   experience.cuts = next.cuts;
   if (may_resize(setting)) experience.length /= pieces[expr::T].front();
   return experience.length < 0.95 * attempt.time.length() || next.count() > partition.count();

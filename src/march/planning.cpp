@@ -13,6 +13,7 @@ constexpr double unknowns_share = 0.15;
 constexpr double least_target = 1e-12;  // what rounding leaves
 // A patch starts this many of the problem's lengths wide.
 constexpr double first_width = 6;
+constexpr double patch_limit = 1024;
 constexpr double most_first_patches = 64;
 constexpr double most_first_slabs = 16;
 constexpr double most_stages = 1e5;
@@ -23,6 +24,17 @@ constexpr double first_neurons = 12;
 constexpr double widening = 1.25;
 constexpr int most_widenings = 5;
 constexpr Index neurons_beside_polynomials = 4;
+
+/// How many patches the points that the user has set give twice as many as their polynomials need.
+double patches_fed(const problem::PointCounts& points, const expr::MultiIndex& degree) {
+  const auto fed = [](const std::optional<Index>& count, int terms) {
+    return count ? static_cast<double>(*count) / (2 * terms) : patch_limit;
+  };
+  const int across = (degree[expr::X] + 1) * (degree[expr::Y] + 1);
+  const int along = degree[expr::T] + 1;
+  if (fed(points.boundary, along) < 1) return 1;
+  return std::min({patch_limit, fed(points.interior, across * along), fed(points.initial, across)});
+}
 
 // Polynomials take a few steps where a plain network takes a hundred. But in 2D a patch's joints
 // cost more than that saves; and in an ill-posed problem they follow the growing short waves, which
@@ -41,9 +53,10 @@ expr::MultiIndex degree_of(const Setting& setting, const StagePlan& plan,
   int order = 2;
   for (const problem::Field& field : problem.fields)
     order = std::max(order, problem.order(field, expr::X));
-  return {
+  const expr::MultiIndex degree{
       order + static_cast<int>(std::lround(digits + 4)), 0,
       std::ranges::max(problem.time_orders) + static_cast<int>(std::lround((0.6 * digits) + 2.5))};
+  return patches_fed(plan.points, degree) < most_first_patches ? expr::MultiIndex{} : degree;
 }
 
 double stage_end(const Setting& setting, const Experience& experience, double start) {
@@ -135,6 +148,11 @@ double target_of(const Setting& setting, const Experience& experience, const Att
 double error_budget(const Setting& setting, const Experience& experience) {
   const double share = setting.problem().unknowns.empty() ? budget_share : unknowns_share;
   return experience.caution * share * setting.config.training.tolerance.value_or(0) / margin;
+}
+
+Index most_patches(const Setting& setting, const Attempt& attempt) {
+  return std::llround(
+      patches_fed(setting.config.training.stage(attempt.stage).points, attempt.degree));
 }
 
 bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis) {

@@ -64,6 +64,8 @@ PROBLEMS = {
         "boundary.y.periodic=true",
         "pde.equations=['u_t = k*(u_xx + u_yy)']",
     ],
+    "few points": ["training.points={interior=1500, initial=100}"],
+    "many points": ["training.points={interior=20000, initial=2000}"],
     "a plain network": ["network.hidden=[10, 10]"],
     "plain networks on patches": ["network={hidden=[8, 8], patches=3}"],
     "float32": ["training.precision=float32"],
