@@ -22,8 +22,8 @@ ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
 # The reduced budget: Adam steps in all, L-BFGS steps, interior points a step, and the network.
-REDUCED_STEPS = 12000
-SWEEP_STEPS = 500
+REDUCED_STEPS = 6000
+SWEEP_STEPS = 400
 REDUCED = ["network.hidden=[40, 40, 40, 40]", "training.stage=[]", "training.points.interior=2000"]
 
 
@@ -40,14 +40,13 @@ class Tables:
 
     def recipes(self) -> None:
         """The soliton paper's recipes, in full."""
-        print_header("case", "published", "l2", "steps", "stopped by", "s")
+        print_header("case", "published", "l2", "steps", "stopped by")
         for case in self.chosen(*(case for case in PUBLISHED if case.startswith("soliton"))):
             recipe = case.replace("soliton", "paper")
             summary = self.run(recipe)
             stage = summary["stages"][0]
             errors = (f"{PUBLISHED[case]:.2e}", f"{summary['error']['l2']:.2e}")
-            seconds = f"{summary['wall_seconds']:.0f}"
-            print_row(f"`{recipe}`", *errors, stage["steps"], stage["stop"], seconds)
+            print_row(f"`{recipe}`", *errors, stage["steps"], stage["stop"])
 
     def sweeps(self) -> None:
         """The one-soliton cases over k and over activations, at one reduced budget."""
@@ -61,7 +60,7 @@ class Tables:
 
     def stages(self) -> None:
         """Stages against a single network, at one reduced budget."""
-        print_header("case", "stages", "l2", "l2_modulus", "s")
+        print_header("case", "stages", "l2", "l2_modulus")
         counts = {"paper/splitting": 5, "paper/collision-fast": 4}
         for case in self.chosen(*counts):
             for config, count in ((case, counts[case]), (f"{case}-single", 1)):
@@ -70,7 +69,7 @@ class Tables:
                     config, "-reduced", [*REDUCED, f"training.optimizers=[{{{adam}}}]"]
                 )
                 errors = (f"{summary['error'][name]:.2e}" for name in ("l2", "l2_modulus"))
-                print_row(f"`{config}`", count, *errors, f"{summary['wall_seconds']:.0f}")
+                print_row(f"`{config}`", count, *errors)
 
 
 def main() -> None:

@@ -32,7 +32,13 @@ std::string_view trimmed(std::string_view text, std::string_view blanks = " \t")
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-bool is_comment(const Line& line) { return trimmed(line.text, " \t\"").find_first_of("#%") == 0; }
+/// A spreadsheet's error, such as #DIV/0!, is a cell and no comment.
+bool is_comment(const Line& line) {
+  const std::string_view text = trimmed(line.text, " \t\"");
+  if (!text.starts_with('#')) return text.starts_with('%');
+  const std::string_view word = text.substr(0, text.find_first_of(" \t,;\""));
+  return word.size() < 4 || (word != "#N/A" && !word.ends_with('!') && !word.ends_with('?'));
+}
 
 /// The lines that hold something, whichever of CR, LF and both ends them.
 std::vector<Line> lines_of(std::string_view text) {
@@ -112,6 +118,10 @@ class CsvFile : public DataFile {
     std::erase_if(rows_, is_comment);
     if (rows_.empty()) fail("there are no rows below the header");
     parse_rows();
+  }
+
+  [[nodiscard]] bool is_text(const std::string& name) const override {
+    return values_[std::ranges::find(names_, name) - names_.begin()].isnan().all().item<bool>();
   }
 
  private:

@@ -175,6 +175,10 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
   std::ranges::sort(names, {}, io::lower_case);
   for (const std::string& name : names) {
     if (name.empty() || std::ranges::count(coordinates, io::lower_case(name)) > 0) continue;
+    const auto is_named = [&](const Field& field) {
+      return io::lower_case(name).starts_with(io::lower_case(field.name));
+    };
+    if (file->is_text(name) && std::ranges::none_of(problem.fields, is_named)) continue;
     add(name, name,
         fmt::format("{}: the column '{:.60}' (observations.columns can choose and name columns)",
                     path.string(), name));

@@ -133,6 +133,13 @@ def test_hdf5_gives_what_csv_gives():
     assert summary("out")["unknowns"] == summary("csv")["unknowns"]
 
 
+def test_a_column_of_notes_changes_nothing():
+    tppinn("inverse.toml", "--output", "plain")
+    Path("data.csv").write_text(Path("data.csv").read_text().replace("\n", ",note\n"))
+    tppinn(*RUN)
+    assert summary("out")["unknowns"] == summary("plain")["unknowns"]
+
+
 def test_the_droplet_equations_coefficients_are_learned():
     tppinn(CONFIGS / "inverse/coefficients.toml", "--output", "out", ranks=2)
     assert summary("out")["unknowns"] == pytest.approx({"repulsion": 1, "attraction": 1}, rel=1e-4)

@@ -38,6 +38,7 @@ TEST(Csv, NamesTheRowAndTheCauseOfWhatItCannotRead) {
            {"x,t,u\n1,2,3\n\n1,2,\n", ".csv: row 4: u is missing"},
            {"x,t,u\n1,2,nan\n", "row 2: u is 'nan', which is not a finite number"},
            {"x,t,u\n1,2,1e999\n", "row 2: u is '1e999'"},
+           {"x,t,u\n1,2,3\n#DIV/0!,2,3\n", "row 3: x is '#DIV/0!'"},
            {"x,t,u\n1,2,3 m\n", "row 2: u is '3 m'"},
            {"x,t,u\n1,2,3,5\n", "row 2: 4 cells, and the header has 3"},
            {"x,t,u\n1,2,\"1,234\"\n", "row 2: u is '1,234'"},

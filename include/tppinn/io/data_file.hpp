@@ -27,6 +27,9 @@ class DataFile {
   /// coordinates span. Only columns that are asked for have to hold numbers.
   [[nodiscard]] Tensor column(const std::string& name) const;
 
+  /// Whether a column has no number in it at all, as one of notes has not.
+  [[nodiscard]] virtual bool is_text(const std::string& /*name*/) const { return false; }
+
   /// Fails with the file, the row of this place in a flattened column, and the cause.
   [[noreturn]] void fail_at(std::int64_t place, const std::string& cause) const;
   [[noreturn]] void fail(const std::string& cause) const;
