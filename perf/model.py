@@ -13,7 +13,7 @@ import argparse
 import math
 from dataclasses import dataclass, replace
 
-from common import PERF, best_bench, print_header, print_row
+from common import PERF, bench, print_header, print_row
 
 EQUATIONS = 2
 CHANNELS = 4
@@ -96,8 +96,8 @@ def predict() -> None:
 
 
 def check() -> None:
-    options = ("--threads", 1, "--device", "cpu", "--steps", 4)
-    adam, lm = (best_bench(2, 1, PERF / f"{name}.toml", *options) for name in ("adam", "lm"))
+    options = ("--threads", 1, "--device", "cpu", "--steps", 2)
+    adam, lm = (bench(1, PERF / f"{name}.toml", *options) for name in ("adam", "lm"))
     steps = [Step(run["optimizer"], run["parameters"], run["points"]) for run in (adam, lm)]
     machine = replace(
         CORE,
@@ -114,7 +114,7 @@ def check() -> None:
         ("lm", ["training.points.interior=auto"]),
         ("lm", ["training.points.interior=auto", "network.hidden=[45, 45, 45]"]),
     ):
-        run = best_bench(2, 2, PERF / f"{name}.toml", *options, settings=settings)
+        run = bench(2, PERF / f"{name}.toml", *options, settings=settings)
         modelled = sum(Step(name, run["parameters"], run["points"]).seconds(machine, 2).values())
         times = (f"{1e3 * seconds:.0f}" for seconds in (modelled, run["step_seconds"]))
         print_row(name, f"{run['parameters']:,}", f"{run['points']:,}", 2, *times)
