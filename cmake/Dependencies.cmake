@@ -19,10 +19,11 @@ target_link_libraries(tppinn_dependencies INTERFACE
   LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY} ${FMT_LIBRARY})
 
 # PyTorch's wheel holds the headers of another fmt. Ours must come first, and without the folder
-# that it is in, which may hold another LibTorch's.
+# that it is in. That may hold another LibTorch's, so the chosen one's come next.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/first)
 file(CREATE_LINK ${fmt_INCLUDE_DIR}/fmt ${PROJECT_BINARY_DIR}/first/fmt SYMBOLIC)
-target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/first)
+target_include_directories(tppinn_dependencies SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR}/first ${LibTorch_INCLUDE_DIR})
 
 # By its flag and not by its library's path, so that the runtime is the one that LibTorch loads.
 target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)
