@@ -52,6 +52,8 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   endforeach()
   # LibTorch finds its own dependencies when it is loaded.
   target_link_options(LibTorch::LibTorch INTERFACE $<HOST_LINK:LINKER:--allow-shlib-undefined>)
+  # Ahead of MPI's run path, whose folder may hold another LibTorch.
+  target_link_options(LibTorch::LibTorch INTERFACE $<HOST_LINK:LINKER:-rpath=${library_folder}>)
   if(TPPINN_CUDA)
     target_include_directories(LibTorch::LibTorch INTERFACE
                                ${LibTorch_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})

@@ -5,6 +5,15 @@ target_compile_options(tppinn_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;$<$<BOOL:${TPPINN_WERROR}>:-Werror>>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${TPPINN_WERROR}>>:--Werror=all-warnings>")
 
+if(TPPINN_CUDA AND TPPINN_WERROR AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # The optimiser's guesses about inlined library code change with PyTorch's wheel. They are errors
+  # in the CPU build, which compiles the same files.
+  foreach(guess IN ITEMS array-bounds free-nonheap-object maybe-uninitialized nonnull restrict
+                         stringop-overflow stringop-overread use-after-free)
+    target_compile_options(tppinn_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-error=${guess}>)
+  endforeach()
+endif()
+
 # A target of its own: a CUDA Kokkos sends every file that links it through nvcc.
 add_library(tppinn_kokkos STATIC reference/spectral/kernels.cpp)
 target_include_directories(tppinn_kokkos PRIVATE ${PROJECT_SOURCE_DIR}/include .)
