@@ -22,6 +22,7 @@ LIBRARIES += ["lib/libgtest*.so*", "lib/libgmock*.so*"]
 PLUGINS = ["lib/pmix/*.so", "lib/prte/*.so"]
 HEADERS = ["mpi*.h", "H5*.h", "hdf5*.h", "CLI", "fmt", "gmock", "gtest", "highfive", "hwy"]
 HEADERS += ["nlohmann", "toml++"]
+HEADERS += ["boost/mpl", "boost/preprocessor"]  # macros make up these files' names
 DATA = ["lib/cmake/GTest", "share/openmpi", "share/pmix", "share/prte"]
 DATA += ["etc/openmpi*", "etc/pmix*", "etc/prte*"]
 
