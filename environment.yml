@@ -16,6 +16,7 @@ dependencies:
   - openblas=0.3.34=openmp*
   - openmpi=5.0
   - hdf5=2.2=nompi*
+  - fftw=3.3=nompi*
   - highfive=3.3
   - cli11=2.7
   - tomlplusplus=3.3

@@ -9,6 +9,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
 find_package(Kokkos REQUIRED)
+find_library(FFTW_LIBRARY fftw3 REQUIRED)
 find_library(HWY_LIBRARY hwy REQUIRED)
 find_library(FMT_LIBRARY fmt REQUIRED)
 find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
@@ -16,7 +17,8 @@ find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
 add_library(tppinn_dependencies INTERFACE IMPORTED GLOBAL)
 target_compile_definitions(tppinn_dependencies INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(tppinn_dependencies INTERFACE
-  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY} ${FMT_LIBRARY})
+  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${FFTW_LIBRARY} ${HWY_LIBRARY}
+  ${FMT_LIBRARY})
 
 # PyTorch's wheel holds the headers of another fmt. Ours must come first, and without the folder
 # that it is in. That may hold another LibTorch's, so the chosen one's come next.
@@ -29,7 +31,7 @@ target_include_directories(tppinn_dependencies SYSTEM INTERFACE
 target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)
 target_link_options(tppinn_dependencies INTERFACE $<HOST_LINK:${OpenMP_CXX_FLAGS}>)
 
-foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp highfive/highfive.hpp
+foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp fftw3.h highfive/highfive.hpp
                         hwy/highway.h nlohmann/json.hpp toml++/toml.h)
   string(REGEX REPLACE "[^a-zA-Z].*" "" library ${header})
   find_path(${library}_INCLUDE_DIR ${header} REQUIRED)

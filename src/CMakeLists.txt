@@ -39,9 +39,10 @@ add_library(tppinn STATIC
   loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
   optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
   optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
-  reference/exact.cpp reference/file.cpp reference/spectral/fourier.cpp
-  reference/spectral/ground_state.cpp reference/spectral/phi.cpp reference/spectral/refinement.cpp
-  reference/spectral/run.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
+  reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp
+  reference/spectral/fourier.cpp reference/spectral/ground_state.cpp reference/spectral/phi.cpp
+  reference/spectral/refinement.cpp reference/spectral/run.cpp reference/spectral/stepper.cpp
+  reference/spectral/system.cpp reference/spectral/transform.cpp
   march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/drift.cpp
   march/folder.cpp
   march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/inference.cpp

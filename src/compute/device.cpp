@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 
 #include "compute/cpu/simd_backend.hpp"
@@ -98,12 +97,6 @@ Tensor Device::scratch(Index rows, Index columns, at::ScalarType type) const {
   const auto line = (is_cuda() ? 128 : 64) / static_cast<Index>(at::elementSize(type));
   const Index stride = (ceil_div(columns, line) | 1) * line;
   return at::empty({rows, stride}, options(type)).narrow(1, 0, columns);
-}
-
-Tensor Device::upload_bytes(std::span<const std::byte> bytes) const {
-  const Tensor host = at::empty({std::ssize(bytes)}, at::kByte);
-  std::ranges::copy(bytes, static_cast<std::byte*>(host.data_ptr()));
-  return host.to(place_);
 }
 
 }  // namespace tppinn::compute

@@ -20,6 +20,12 @@ Tensor to_tensor(const std::vector<std::vector<double>>& rows) {
   return tensor;
 }
 
+Tensor upload_bytes(std::span<const std::byte> bytes, at::Device place) {
+  const Tensor host = at::empty({std::ssize(bytes)}, at::kByte);
+  std::ranges::copy(bytes, static_cast<std::byte*>(host.data_ptr()));
+  return host.to(place);
+}
+
 std::vector<double> to_vector(const Tensor& tensor) {
   const Tensor host = tensor.to(at::kCPU, at::kDouble).contiguous();
   const double* first = host.const_data_ptr<double>();

@@ -52,10 +52,9 @@ class Device {
   /// An uninitialised matrix whose rows are spaced so that they do not collide in the cache.
   [[nodiscard]] Tensor scratch(Index rows, Index columns, at::ScalarType type) const;
 
-  /// A copy of plain structures in the device's memory.
   template <class Plain>
   [[nodiscard]] Tensor upload(const std::vector<Plain>& items) const {
-    return upload_bytes(std::as_bytes(std::span(items)));
+    return compute::upload(items, place_);
   }
 
   /// Waits for everything that has been launched.
@@ -63,7 +62,6 @@ class Device {
 
  private:
   Device() = default;
-  [[nodiscard]] Tensor upload_bytes(std::span<const std::byte> bytes) const;
 
   at::Device place_ = at::kCPU;
   std::string name_;

@@ -27,6 +27,13 @@ Matrix<T> view(const Tensor& tensor) {
 Tensor to_tensor(std::span<const double> values);
 Tensor to_tensor(const std::vector<std::vector<double>>& rows);
 
+/// A copy of plain structures in a device's memory.
+Tensor upload_bytes(std::span<const std::byte> bytes, at::Device place);
+template <class Plain>
+Tensor upload(const std::vector<Plain>& items, at::Device place) {
+  return upload_bytes(std::as_bytes(std::span(items)), place);
+}
+
 /// All of a tensor's values, on the host.
 std::vector<double> to_vector(const Tensor& tensor);
 std::vector<std::vector<double>> to_rows(const Tensor& matrix);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "expr/vector_math.hpp"
 #include "tppinn/compute/random.hpp"
 
 // Three x86 levels are enough, and a pack needs vectors whose size is known when compiling.

@@ -1,22 +1,19 @@
 #include "reference/spectral/fourier.hpp"
 
-#include <ATen/ops/_fft_c2c.h>
-#include <ATen/ops/_fft_c2r.h>
-#include <ATen/ops/_fft_r2c.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/fft_ifft2.h>
 #include <ATen/ops/real.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 
+#include <algorithm>
 #include <bit>
 #include <numbers>
 
 namespace tppinn::reference {
 namespace {
 
-constexpr Index unscaled = 0;  // LibTorch's code for a transform with no normalisation
 constexpr double two_pi = 2 * std::numbers::pi;
 
 Index divided_rows(std::array<Index, 2> points) {
@@ -44,7 +41,8 @@ Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points,
       points_(points),
       rows_(points[1] == 1 && ranks_.size() == 1 ? 1 : divided_rows(points)),
       length_(points[0] * points[1] / rows_),
-      columns_((length_ / 2) + 1) {
+      columns_((length_ / 2) + 1),
+      width_(compute::ceil_div(columns_, ranks_.size()) | 1) {
   const bool is_1d = points[1] == 1;
   const auto pair = [&](const Tensor& along_row, const Tensor& across, Index row_step,
                         Index across_step) {
@@ -54,12 +52,13 @@ Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points,
   };
 
   const Tensor my_rows = counting(ranks_.share(rows_)).unsqueeze(1);
-  const Tensor my_columns = counting(ranks_.share(columns_)).unsqueeze(1);
+  const Tensor my_columns = counting({ranks_.rank() * width_, width_});
+  const Tensor exists = my_columns.lt(columns_).repeat(rows_);
   coordinates_ = pair(counting({0, length_}), my_rows, rows_, 1);
-  indices_ = pair(my_columns, counting({0, rows_}), 1, length_);
-  lacks_partner_ = my_columns.remainder(length_ / 2).ne(0).expand({-1, rows_}).flatten();
+  indices_ = pair(my_columns, counting({0, rows_}).unsqueeze(1), 1, length_).mul_(exists);
+  lacks_partner_ = my_columns.remainder(length_ / 2).ne(0).repeat(rows_);
   wavenumbers_ = at::zeros(indices_.sizes(), at::kDouble);
-  normalization_ = wavenumbers_[0].add(1 / static_cast<double>(points[0] * points[1]));
+  normalization_ = wavenumbers_[0].add(1 / static_cast<double>(points[0] * points[1])).mul_(exists);
   for (const expr::Axis axis : domain.space_axes()) {
     const problem::Interval side = domain.box[axis];
     coordinates_[axis].mul_(side.length()).div_(points[axis]).add_(side.lower);
@@ -73,40 +72,63 @@ Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points,
   }
 }
 
-Tensor Fourier::transpose(const Tensor& mine, Index from, Index to) const {
-  if (ranks_.size() == 1) return mine.transpose(1, 2);
-  const Index count = mine.size(0);
-  const Index my_to = ranks_.share(to).count;
-  std::vector<Index> sent;
-  std::vector<Index> received;
-  for (int rank = 0; rank < ranks_.size(); ++rank) {
-    sent.push_back(comm::Range{0, to}.piece(rank, ranks_.size()).count * count * mine.size(1));
-    received.push_back(my_to * count * comm::Range{0, from}.piece(rank, ranks_.size()).count);
+Plan Fourier::plan_trade(const Tensor& my_rows, const Tensor& my_columns,
+                         Direction direction) const {
+  const Tensor by_rank = my_rows.unflatten(1, {ranks_.size(), width_}).transpose(0, 1);
+  const Tensor parcels = at::empty(by_rank.sizes(), by_rank.options());
+  const std::vector<Index> of_rows(ranks_.size(), my_rows.size(0) * width_);
+  std::vector<Index> of_columns(ranks_.size());
+  for (int rank = 0; rank < ranks_.size(); ++rank)
+    of_columns[rank] = comm::Range{0, rows_}.piece(rank, ranks_.size()).count * width_;
+  return [=, ranks = ranks_] {
+    if (direction == Direction::Forward) {
+      ranks.all_to_all(parcels.copy_(by_rank), of_rows, my_columns, of_columns);
+    } else {
+      ranks.all_to_all(my_columns, of_columns, parcels, of_rows);
+      by_rank.copy_(parcels);
+    }
+  };
+}
+
+// One field goes through all the passes before the next, while it is in the cache.
+Plan Fourier::plan(const Tensor& values, const Tensor& modes, Direction direction) const {
+  if (rows_ == 1) return plan_transform(values, modes, direction);
+
+  const Tensor buffer =
+      ranks_.size() == 1
+          ? Tensor()
+          : at::zeros({values.size(1) / length_, ranks_.size() * width_}, modes.options());
+  std::vector<Plan> passes;
+  for (Index field = 0; field < values.size(0); ++field) {
+    const Tensor spectrum = modes[field].view({rows_, width_});
+    const Tensor padded = ranks_.size() == 1 ? spectrum : buffer;
+    const Tensor along = padded.narrow(1, 0, columns_);
+    passes.push_back(plan_transform(values[field].view({-1, length_}), along, direction));
+    if (twiddles_.defined()) {
+      const Tensor turns = direction == Direction::Forward ? twiddles_ : twiddles_.conj_physical();
+      passes.emplace_back([along, turns] { along.mul_(turns); });
+    }
+    if (ranks_.size() > 1) passes.push_back(plan_trade(padded, spectrum, direction));
+    passes.push_back(plan_transform(spectrum.t(), spectrum.t(), direction));
   }
-  const Tensor arrived = at::empty({my_to * count * from}, mine.options());
-  ranks_.all_to_all(mine.permute({2, 0, 1}).contiguous(), sent, arrived, received);
-  std::vector<Tensor> pieces = arrived.split_with_sizes(received);
-  for (Tensor& piece : pieces) piece = piece.view({my_to, count, -1}).transpose(0, 1);
-  return at::cat(pieces, 2);
+  if (direction == Direction::Inverse) std::ranges::reverse(passes);
+  return [passes] {
+    for (const Plan& pass : passes) pass();
+  };
 }
 
 Tensor Fourier::forward(const Tensor& values) const {
-  if (rows_ == 1) return at::_fft_r2c(values, {1}, unscaled, /*onesided=*/true).contiguous();
-  const Tensor along =
-      at::_fft_r2c(values.view({values.size(0), -1, length_}), {2}, unscaled, /*onesided=*/true);
-  if (twiddles_.defined()) along.mul_(twiddles_);
-  return at::_fft_c2c(transpose(along, rows_, columns_), {2}, unscaled, /*forward=*/true)
-      .flatten(1)
-      .contiguous();
+  Tensor modes =
+      at::empty({values.size(0), wavenumbers_.size(1)}, values.options().dtype(at::kComplexDouble));
+  plan(values.contiguous(), modes, Direction::Forward)();
+  return modes;
 }
 
 Tensor Fourier::inverse(const Tensor& modes) const {
-  if (rows_ == 1) return at::_fft_c2r(modes, {1}, unscaled, length_);
-  const Tensor across =
-      at::_fft_c2c(modes.view({modes.size(0), -1, rows_}), {2}, unscaled, /*forward=*/false);
-  const Tensor along = transpose(across, columns_, rows_);
-  if (twiddles_.defined()) along.mul_(twiddles_.conj());
-  return at::_fft_c2r(along, {2}, unscaled, length_).flatten(1);
+  Tensor values =
+      at::empty({modes.size(0), coordinates_.size(1)}, modes.options().dtype(at::kDouble));
+  plan(values, modes.clone(at::MemoryFormat::Contiguous), Direction::Inverse)();
+  return values;
 }
 
 Tensor Fourier::bins(std::array<Index, 2> points, int sign) const {
@@ -119,8 +141,7 @@ Tensor Fourier::sample(const Tensor& modes, std::array<Index, 2> points) const {
   const Tensor folded = at::zeros({modes.size(0), points[0] * points[1]}, at::kComplexDouble);
   folded.scatter_add_(1, bins(points, 1).expand_as(modes), modes.cpu().mul(lacks_partner_.add(1)));
   ranks_.sum(folded);
-  return at::real(
-      at::_fft_c2c(folded.view({-1, points[1], points[0]}), {1, 2}, unscaled, /*forward=*/false));
+  return at::real(at::fft_ifft2(folded.view({-1, points[1], points[0]}), {}, {1, 2}, "forward"));
 }
 
 Tensor Fourier::gather(const Tensor& modes) const {
@@ -132,7 +153,7 @@ Tensor Fourier::gather(const Tensor& modes) const {
 }
 
 Tensor Fourier::scatter(const Tensor& all_modes) const {
-  return all_modes.index_select(1, bins(points_, 1));
+  return all_modes.index_select(1, bins(points_, 1)).mul_(normalization_.ne(0));
 }
 
 }  // namespace tppinn::reference

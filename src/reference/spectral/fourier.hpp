@@ -1,6 +1,7 @@
 // Real Fourier transforms of a grid that is divided among ranks.
 #pragma once
 
+#include "reference/spectral/transform.hpp"
 #include "tppinn/comm/communicator.hpp"
 #include "tppinn/problem/problem.hpp"
 
@@ -26,12 +27,14 @@ class Fourier {
   /// This rank's modes, [2, modes], on the host. Of a mode and its conjugate it may have one.
   [[nodiscard]] const Tensor& wavenumbers() const { return wavenumbers_; }
   /// By mode: what turns `forward` into Fourier coefficients. It is zero at the highest
-  /// frequency, whose direction is ambiguous.
+  /// frequency, whose direction is ambiguous, and for modes that are only padding.
   [[nodiscard]] const Tensor& normalization() const { return normalization_; }
 
   /// [n, points] to [n, modes] and back. Neither divides by the number of points.
   [[nodiscard]] Tensor forward(const Tensor& values) const;
   [[nodiscard]] Tensor inverse(const Tensor& modes) const;
+  /// The same between fixed arrays. The inverse spoils the modes.
+  [[nodiscard]] Plan plan(const Tensor& values, const Tensor& modes, Direction direction) const;
 
   /// The series' values on an even grid of any size, as [n, y, x] on every rank's host.
   [[nodiscard]] Tensor sample(const Tensor& modes, std::array<Index, 2> points) const;
@@ -40,8 +43,9 @@ class Fourier {
   [[nodiscard]] Tensor scatter(const Tensor& all_modes) const;
 
  private:
-  /// [n, my `from`, all `to`] becomes [n, my `to`, all `from`].
-  [[nodiscard]] Tensor transpose(const Tensor& mine, Index from, Index to) const;
+  /// Between [my rows, every rank's columns] and [all rows, my columns].
+  [[nodiscard]] Plan plan_trade(const Tensor& my_rows, const Tensor& my_columns,
+                                Direction direction) const;
   /// Where each mode, or with `sign` -1 its conjugate, falls in the spectrum of another grid.
   [[nodiscard]] Tensor bins(std::array<Index, 2> points, int sign) const;
 
@@ -50,6 +54,7 @@ class Fourier {
   Index rows_;
   Index length_;   // of a row
   Index columns_;  // that a row's real transform keeps
+  Index width_;    // a rank's columns, padded; odd, so that a column spreads over the cache's sets
   Tensor coordinates_, wavenumbers_, normalization_;
   Tensor indices_;        // [2, modes], whole numbers
   Tensor lacks_partner_;  // 1 where the conjugate mode is not kept

@@ -4,6 +4,8 @@
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
 
+#include "expr/vector_math.hpp"
+
 namespace tppinn::reference::kernels {
 namespace {
 
@@ -12,40 +14,45 @@ constexpr bool on_host =
     Kokkos::SpaceAccessibility<Kokkos::HostSpace, Space::memory_space>::accessible;
 
 // A work item is a run of neighbours that the compiler vectorises, or one for a GPU's thread.
-constexpr Index run_length = on_host ? 64 : 1;
+constexpr Index run_of(const Evaluate& /*work*/) { return on_host ? 128 : 1; }
+constexpr Index run_of(const Combine& /*work*/) { return on_host ? mode_granule : 1; }
 
-KOKKOS_INLINE_FUNCTION void apply(const Differentiate& work, Index first, Index count) {
-  for (Index row = 0; row < work.rows; ++row) {
-    const double* a = work.factors + (2 * ((row * work.modes) + first));
-    const double* b = work.state + (2 * ((work.sources[row] * work.modes) + first));
-    double* __restrict__ result = work.result + (2 * ((row * work.modes) + first));
-    for (Index n = 0; n < 2 * count; n += 2) {
-      result[n] = (a[n] * b[n]) - (a[n + 1] * b[n + 1]);
-      result[n + 1] = (a[n] * b[n + 1]) + (a[n + 1] * b[n]);
-    }
-  }
-}
+// The processor's widest vectors are chosen when the program starts.
+#if defined(__x86_64__) && !defined(KOKKOS_ENABLE_CUDA)
+#define TPPINN_KERNEL [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define TPPINN_KERNEL KOKKOS_INLINE_FUNCTION
+#endif
 
-KOKKOS_INLINE_FUNCTION void apply(const Evaluate& work, Index first, Index count) {
+TPPINN_KERNEL void apply(const Evaluate& work, Index first, Index count) {
   double* registers = work.registers + first;
-  for (Index n = 0; n < count; ++n) registers[(work.time_row * work.points) + n] = work.time;
-  expr::execute(work.program, work.length, registers, work.points, static_cast<int>(count));
+  for (Index n = 0; n < count; ++n) registers[(work.time_row * work.stride) + n] = work.time;
+  expr::execute(work.program, work.length, registers, work.stride, static_cast<int>(count));
 }
 
-KOKKOS_INLINE_FUNCTION void apply(const Combine& work, Index first, Index count) {
-  for (Index row = 0; row < work.rows; ++row) {
-    double* __restrict__ result = work.result + (2 * ((row * work.modes) + first));
-    for (Index n = 0; n < 2 * count; ++n) result[n] = 0;
-    for (const Combine::Term& term : work.terms) {
-      for (Index column = 0; column < term.columns; ++column) {
-        const double* a =
-            term.matrix + (2 * ((((row * term.columns) + column) * work.modes) + first));
-        const double* b = term.vector + (2 * ((column * work.modes) + first));
-        for (Index n = 0; n < 2 * count; n += 2) {
-          result[n] += (a[n] * b[n]) - (a[n + 1] * b[n + 1]);
-          result[n + 1] += (a[n] * b[n + 1]) + (a[n + 1] * b[n]);
-        }
+TPPINN_KERNEL void apply(const Combine& work, Index first, Index /*count*/) {
+  constexpr Index run = on_host ? mode_granule : 1;
+  double sum[2 * run] = {};
+  for (const Product* term = work.products; term != work.products + work.count; ++term) {
+    const double* factor = work.factors + (term->factor * work.modes) + first;
+    const double* source = work.rows + (2 * ((term->source * work.modes) + first));
+    const double sign = term->unit == Product::One || term->unit == Product::I ? 1 : -1;
+    if (term->unit < Product::I) {
+      for (Index n = 0; n < run; ++n) {
+        sum[2 * n] += sign * factor[n] * source[2 * n];
+        sum[(2 * n) + 1] += sign * factor[n] * source[(2 * n) + 1];
       }
+    } else {
+      for (Index n = 0; n < run; ++n) {
+        sum[2 * n] -= sign * factor[n] * source[(2 * n) + 1];
+        sum[(2 * n) + 1] += sign * factor[n] * source[2 * n];
+      }
+    }
+    if (term->result < 0) continue;
+    double* result = work.rows + (2 * ((term->result * work.modes) + first));
+    for (Index n = 0; n < 2 * run; ++n) {
+      result[n] = sum[n];
+      sum[n] = 0;
     }
   }
 }
@@ -53,7 +60,7 @@ KOKKOS_INLINE_FUNCTION void apply(const Combine& work, Index first, Index count)
 template <class Work>
 struct Runs {
   Work work;
-  Index size;
+  Index size, run_length;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
     const Index first = item * run_length;
@@ -61,13 +68,13 @@ struct Runs {
   }
 };
 
-// LibTorch does the transforms on a stream of its own, so a device is fenced on both sides.
+// On a GPU, LibTorch does the transforms on a stream of its own, so it is fenced on both sides.
 template <class Work>
 void launch(const Work& work, Index size) {
   if constexpr (!on_host) Kokkos::fence();
-  const Index items = (size + run_length - 1) / run_length;
+  const Index items = (size + run_of(work) - 1) / run_of(work);
   Kokkos::parallel_for(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, items),
-                       Runs<Work>{work, size});
+                       Runs<Work>{work, size, run_of(work)});
   Kokkos::fence();
 }
 
@@ -86,7 +93,6 @@ int start() {
 #endif
 }
 
-void run(const Differentiate& work) { launch(work, work.modes); }
 void run(const Evaluate& work) { launch(work, work.points); }
 void run(const Combine& work) { launch(work, work.modes); }
 

@@ -14,39 +14,35 @@ using Index = std::int64_t;
 /// if its memory is the host's.
 int start();
 
-/// `result[s] = factors[s] * state[sources[s]]`, all [rows, modes] and complex.
-struct Differentiate {
-  double* result;
-  const double* factors;
-  const double* state;
-  const Index* sources;
-  Index rows, modes;
-};
-void run(const Differentiate& work);
+/// A row of modes is padded to a multiple of this.
+inline constexpr Index mode_granule = 32;
 
-/// Runs a tape on `registers`, [rows, points], after setting its row `time_row` to `time`.
+/// Runs a tape on `registers`, whose rows are `stride` apart, after setting one of them to `time`.
 struct Evaluate {
   const expr::Instruction* program;
   int length;
   double* registers;
-  Index points;
+  Index points, stride;
   Index time_row;
   double time;
 };
 void run(const Evaluate& work);
 
-/// `result = sum over terms of matrix * vector`, mode by mode. A matrix is [rows, columns, modes]
-/// and a vector [columns, modes], both complex.
+/// One term of a sum of complex rows: `unit * factors[factor] * rows[source]`, mode by mode.
+struct Product {
+  enum Unit : std::uint8_t { One, MinusOne, I, MinusI };
+  std::int32_t factor, source;
+  std::int32_t result;  ///< the row that the sum goes to, if this term ends it; else -1
+  Unit unit;
+};
+
+/// Takes the sums in turn, so that one may read the result of an earlier one.
 struct Combine {
-  struct Term {
-    const double* matrix;
-    const double* vector;
-    Index columns;
-  };
-  static constexpr int max_terms = 5;
-  double* result;
-  Index rows, modes;
-  Term terms[max_terms];  ///< those not needed have no columns
+  const Product* products;
+  int count;
+  const double* factors;  ///< [factors, modes], real
+  double* rows;           ///< [rows, modes], complex
+  Index modes;
 };
 void run(const Combine& work);
 

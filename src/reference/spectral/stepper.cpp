@@ -1,14 +1,13 @@
 #include "reference/spectral/stepper.hpp"
 
-#include <ATen/ops/empty.h>
-#include <ATen/ops/empty_like.h>
+#include <ATen/ops/eye.h>
+#include <ATen/ops/imag.h>
+#include <ATen/ops/real.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "reference/spectral/kernels.hpp"
 #include "reference/spectral/phi.hpp"
 #include "tppinn/problem/grid.hpp"
 
@@ -32,18 +31,6 @@ expr::Tape compile(const std::vector<expr::Symbol>& fields, const std::vector<ex
   return {inputs, rest};
 }
 
-double* raw(const Tensor& tensor) { return static_cast<double*>(tensor.data_ptr()); }
-
-void combine(const Tensor& result,
-             std::initializer_list<std::pair<const Tensor&, const Tensor&>> terms) {
-  kernels::Combine work{
-      .result = raw(result), .rows = result.size(0), .modes = result.size(1), .terms = {}};
-  std::ranges::transform(terms, work.terms, [](const auto& term) {
-    return kernels::Combine::Term{raw(term.first), raw(term.second), term.second.size(0)};
-  });
-  kernels::run(work);
-}
-
 }  // namespace
 
 Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
@@ -51,108 +38,138 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
     : system_(&system),
       scheme_(scheme),
       ranks_(ranks),
-      place_(kokkos_place()),
-      fourier_(problem.domain, points, ranks, place_),
+      fourier_(problem.domain, points, ranks, kokkos_place()),
       needed_(fields_in(system.rest())),
-      tape_(compile(needed_, system.rest())) {
+      tape_(compile(needed_, system.rest())),
+      program_(compute::upload(tape_.program(), kokkos_place())) {
   ranks.together([&] { matrices_ = system.matrices(fourier_.wavenumbers()); });
-  const auto bytes = std::as_bytes(std::span(tape_.program()));
-  program_ = at::empty({std::ssize(bytes)}, at::kByte);
-  std::memcpy(program_.data_ptr(), bytes.data(), bytes.size());
-  program_ = program_.to(place_);
+  const at::Device place = kokkos_place();
+  const Index modes = fourier_.wavenumbers().size(1);
+  const Index size = std::ssize(system.state());
+  const Index needed = std::ssize(needed_);
+  rows_ =
+      at::zeros({rest_row(stage_count) + needed, compute::round_up(modes, kernels::mode_granule)},
+                at::TensorOptions(place).dtype(at::kComplexDouble));
+  const auto rows = [&](Index first, Index count) {
+    return rows_.narrow(0, first, count).narrow(1, 0, modes);
+  };
+  state_ = rows(0, size);
 
-  sources_ = at::empty({std::ssize(needed_)}, at::TensorOptions(place_).dtype(at::kLong));
-  factors_ = at::empty({std::ssize(needed_), fourier_.wavenumbers().size(1)},
-                       at::TensorOptions(place_).dtype(at::kComplexDouble));
-  derivatives_ = at::empty_like(factors_);
-  for (Index n = 0; n < std::ssize(needed_); ++n) {
-    sources_[n].fill_(system.position(needed_[n]));
-    factors_[n].copy_(derivative_factor(fourier_.wavenumbers(), needed_[n].order));
-  }
+  // A cache line of padding keeps the registers in different sets of the cache.
   const Tensor& coordinates = fourier_.coordinates();
   registers_ =
-      at::zeros({tape_.registers(), coordinates.size(1)}, coordinates.options().device(place_));
+      at::zeros({tape_.registers(), coordinates.size(1) + 8}, coordinates.options().device(place))
+          .narrow(1, 0, coordinates.size(1));
   registers_.narrow(0, 0, 2).copy_(coordinates);
+
+  derivative_matrix_ = at::zeros({modes, needed, size}, at::kComplexDouble);
+  for (Index n = 0; n < needed; ++n) {
+    derivative_matrix_.select(2, system.position(needed_[n]))
+        .select(1, n)
+        .copy_(derivative_factor(fourier_.wavenumbers(), needed_[n].order));
+  }
+  // Real matrices, which even derivatives give, are a quarter of the work.
+  std::array matrices{&matrices_.linear, &matrices_.forcing, &derivative_matrix_};
+  if (std::ranges::none_of(matrices,
+                           [](Tensor* each) { return at::imag(*each).any().item<bool>(); })) {
+    for (Tensor* each : matrices) *each = at::real(*each).contiguous();
+  }
+  Combination derivatives(rows_, modes);
+  derivatives.set(rest_row(stage_count), {{derivative_matrix_, 0}});
+  differentiate_ = derivatives.plan();
+  to_grid_ = fourier_.plan(registers_.narrow(0, first_field_row, needed),
+                           rows(rest_row(stage_count), needed), Direction::Inverse);
+  for (int stage = 0; stage < stage_count; ++stage) {
+    to_modes_.at(stage) = fourier_.plan(registers_.narrow(0, tape_.inputs(), tape_.outputs()),
+                                        rows(rest_row(stage), tape_.outputs()), Direction::Forward);
+  }
 
   std::vector<expr::Real> initial;
   for (const expr::Symbol& symbol : system.state()) initial.push_back(problem.initial.at(symbol));
   const auto places = compute::to_rows(registers_.narrow(0, 0, expr::axis_count));
-  state_ = transformed(compute::to_tensor(problem::evaluate_at(initial, places)).to(place_));
-  trial_ = at::empty_like(state_);
+  const Tensor values = compute::to_tensor(problem::evaluate_at(initial, places)).to(place);
+  const Plan from_values = [forward = fourier_.plan(values, state_, Direction::Forward),
+                            state = state_, normalization = fourier_.normalization().to(place),
+                            differentiate = differentiate_] {
+    forward();
+    state.mul_(normalization);
+    differentiate();
+  };
+  from_values();
+  round_trip_ = [inverse = fourier_.plan(values, state_, Direction::Inverse), from_values] {
+    inverse();
+    from_values();
+  };
 }
 
-Tensor Stepper::transformed(const Tensor& values) const {
-  return fourier_.forward(values).mul_(fourier_.normalization().to(place_));
+Index Stepper::rest_row(int stage) const {
+  return (2 * std::ssize(system_->state())) + (Index{stage} * tape_.outputs());
 }
 
-const Stepper::Coefficients& Stepper::coefficients(double step) {
-  const auto known = std::ranges::find(known_steps_, step, &Coefficients::step);
-  if (known != known_steps_.end()) return *known;
-  if (known_steps_.size() == steps_remembered) known_steps_.erase(known_steps_.begin());
+const Stepper::Tableau& Stepper::tableau(double step) {
+  const auto known = std::ranges::find(tableaus_, step, &Tableau::step);
+  if (known != tableaus_.end()) return *known;
+  if (tableaus_.size() == steps_remembered) tableaus_.erase(tableaus_.begin());
 
   const auto [half, whole] = phi_functions(matrices_.linear.mul(step));
+  const Tensor identity = at::eye(state_.size(0), half[0].options()).expand_as(half[0]);
   const Tensor forcing = matrices_.forcing.mul(fourier_.normalization().mul(step).view({-1, 1, 1}));
-  const auto stored = [&](const Tensor& matrix) {
-    return matrix.permute({1, 2, 0}).contiguous().to(place_);
+  const auto rest = [&](int stage, const Tensor& matrix, double factor) {
+    return Combination::Term{matrix.bmm(forcing).mul(factor), rest_row(stage)};
   };
-  const auto weight = [&](const Tensor& matrix, double factor) {
-    return stored(matrix.bmm(forcing).mul(factor));
-  };
-  Coefficients& c = known_steps_.emplace_back();
-  c.step = step;
-  c.whole = stored(whole[0]);
-  c.half = stored(half[0]);
-  if (scheme_ == Scheme::IntegratingFactor) {
-    c.a21 = weight(half[0], 0.5);
-    c.a32 = stored(forcing.mul(0.5));
-    c.a41 = weight(half[0], 0);
-    c.a43 = weight(half[0], 1);
-    c.b1 = weight(whole[0], 1.0 / 6);
-    c.b23 = weight(half[0], 1.0 / 3);
-    c.b4 = stored(forcing.div(6));
-  } else {
-    c.a21 = c.a32 = weight(half[1], 0.5);
-    c.a41 = weight(half[0].bmm(half[1]).sub(half[1]), 0.5);
-    c.a43 = weight(half[1], 1);
-    c.b1 = weight(whole[1].sub(whole[2], 3).add(whole[3], 4), 1);
-    c.b23 = weight(whole[2].sub(whole[3], 2), 2);
-    c.b4 = weight(whole[3].mul(4).sub(whole[2]), 1);
-  }
-  return c;
-}
+  const Combination::Term half_way{half[0], 0};
+  const Combination::Term all_the_way{whole[0], 0};
 
-Tensor Stepper::rest(const Tensor& state, double time) {
-  if (!needed_.empty()) {
-    kernels::run(kernels::Differentiate{raw(derivatives_), raw(factors_), raw(state),
-                                        sources_.const_data_ptr<Index>(), factors_.size(0),
-                                        factors_.size(1)});
-    registers_.narrow(0, first_field_row, std::ssize(needed_))
-        .copy_(fourier_.inverse(derivatives_));
+  std::vector<Combination> sums(stage_count, Combination(rows_, state_.size(1)));
+  // A trial state is needed only for its derivatives. The new state cannot be summed in place.
+  const auto next = [&](int stage, std::vector<Combination::Term> terms) {
+    if (stage + 1 == stage_count) {
+      sums.back().set(state_.size(0), terms);
+      sums.back().set(0, {{identity, state_.size(0)}});
+      terms = {{identity, 0}};
+    }
+    for (Combination::Term& term : terms) term.matrix = derivative_matrix_.bmm(term.matrix);
+    sums[stage].set(rest_row(stage_count), terms);
+  };
+  if (scheme_ == Scheme::IntegratingFactor) {
+    next(0, {half_way, rest(0, half[0], 0.5)});
+    next(1, {half_way, rest(1, identity, 0.5)});
+    next(2, {all_the_way, rest(2, half[0], 1)});
+    next(3, {all_the_way, rest(0, whole[0], 1.0 / 6), rest(1, half[0], 1.0 / 3),
+             rest(2, half[0], 1.0 / 3), rest(3, identity, 1.0 / 6)});
+  } else {
+    const Tensor middle = whole[2].sub(whole[3], 2);
+    next(0, {half_way, rest(0, half[1], 0.5)});
+    next(1, {half_way, rest(1, half[1], 0.5)});
+    next(2, {all_the_way, rest(0, half[0].bmm(half[1]).sub(half[1]), 0.5), rest(2, half[1], 1)});
+    next(3, {all_the_way, rest(0, whole[1].sub(whole[2], 3).add(whole[3], 4), 1),
+             rest(1, middle, 2), rest(2, middle, 2), rest(3, whole[3].mul(4).sub(whole[2]), 1)});
   }
-  kernels::run(kernels::Evaluate{static_cast<const expr::Instruction*>(program_.data_ptr()),
-                                 static_cast<int>(tape_.program().size()), raw(registers_),
-                                 registers_.size(1), expr::T, time});
-  return fourier_.forward(registers_.narrow(0, tape_.inputs(), tape_.outputs()));
+
+  Tableau& made = tableaus_.emplace_back(Tableau{.step = step, .sums = {}});
+  std::ranges::transform(sums, made.sums.begin(), &Combination::plan);
+  return made;
 }
 
 void Stepper::advance(double time, double step, const problem::Interval& span) {
-  const Coefficients& c = coefficients(step);
+  constexpr std::array<double, stage_count> fractions{0, 0.5, 0.5, 1};
   const double margin = 1e-14 * std::max(std::abs(span.lower), std::abs(span.upper));
-  const auto at = [&](double fraction) {
-    return std::min(std::max(time + (fraction * step), span.lower + margin), span.upper - margin);
-  };
-  const Tensor n1 = rest(state_, at(0));
-  combine(trial_, {{c.half, state_}, {c.a21, n1}});
-  const Tensor n2 = rest(trial_, at(0.5));
-  combine(trial_, {{c.half, state_}, {c.a32, n2}});
-  const Tensor n3 = rest(trial_, at(0.5));
-  combine(trial_, {{c.whole, state_}, {c.a41, n1}, {c.a43, n3}});
-  const Tensor n4 = rest(trial_, at(1));
-  combine(trial_, {{c.whole, state_}, {c.b1, n1}, {c.b23, n2}, {c.b23, n3}, {c.b4, n4}});
-  std::swap(state_, trial_);
+  const Tableau& chosen = tableau(step);
+  for (int stage = 0; stage < stage_count; ++stage) {
+    const double now = time + (fractions.at(stage) * step);
+    to_grid_();
+    kernels::run(kernels::Evaluate{
+        .program = static_cast<const expr::Instruction*>(program_.data_ptr()),
+        .length = static_cast<int>(tape_.program().size()),
+        .registers = registers_.data_ptr<double>(),
+        .points = registers_.size(1),
+        .stride = registers_.stride(0),
+        .time_row = expr::T,
+        .time = std::min(std::max(now, span.lower + margin), span.upper - margin)});
+    to_modes_.at(stage)();
+    chosen.sums.at(stage)();
+  }
 }
-
-void Stepper::keep_real() { state_ = transformed(fourier_.inverse(state_).contiguous()); }
 
 bool Stepper::is_finite() const { return !ranks_.any(!state_.sum().isfinite().item<bool>()); }
 

@@ -1,6 +1,7 @@
 // Fourth-order Runge-Kutta steps that take the linear terms exactly.
 #pragma once
 
+#include "reference/spectral/combination.hpp"
 #include "reference/spectral/fourier.hpp"
 #include "reference/spectral/system.hpp"
 #include "tppinn/expr/tape.hpp"
@@ -20,40 +21,45 @@ class Stepper {
 
   /// Drops what rounding has added that no real field has. The nonlinear terms never see that
   /// part, so an unstable linear term would make it grow without bound.
-  void keep_real();
+  void keep_real() const { round_trip_(); }
 
   [[nodiscard]] bool is_finite() const;
   /// [symbols, y, x] on an even grid.
   [[nodiscard]] Tensor sample(std::span<const expr::Symbol> symbols,
                               std::array<Index, 2> points) const;
   [[nodiscard]] Tensor save() const { return fourier_.gather(state_); }
-  void restore(const Tensor& saved) { state_.copy_(fourier_.scatter(saved)); }
+  void restore(const Tensor& saved) {
+    state_.copy_(fourier_.scatter(saved));
+    differentiate_();
+  }
 
  private:
-  /// The matrices of a step of some length, each [state, columns, modes].
-  struct Coefficients {
+  static constexpr int stage_count = 4;
+
+  /// For steps of one length: what follows each stage's evaluation of the rest.
+  struct Tableau {
     double step = 0;
-    Tensor whole, half;         // exp(h L), exp(h L / 2)
-    Tensor a21, a32, a41, a43;  // the Runge-Kutta tableau, times h B
-    Tensor b1, b23, b4;
+    std::array<Plan, stage_count> sums;
   };
 
-  const Coefficients& coefficients(double step);
-  /// The transform of the equations' rest, for a state.
-  Tensor rest(const Tensor& state, double time);
-  [[nodiscard]] Tensor transformed(const Tensor& values) const;
+  const Tableau& tableau(double step);
+  /// The first row of a stage's rest; the derivatives follow the last stage's.
+  [[nodiscard]] Index rest_row(int stage) const;
 
   const SplitSystem* system_;
   Scheme scheme_;
   comm::Communicator ranks_;
-  at::Device place_;
   Fourier fourier_;
   SplitSystem::Matrices matrices_;
-  std::vector<Coefficients> known_steps_;
   std::vector<expr::Symbol> needed_;  // by the rest
   expr::Tape tape_;
-  Tensor program_, sources_, factors_, derivatives_, registers_;
-  Tensor state_, trial_;
+  Tensor program_, registers_;
+  Tensor rows_;   // of modes: the state, the next state, each stage's rest, and the derivatives
+  Tensor state_;  // the first of them
+  Tensor derivative_matrix_;
+  Plan differentiate_, to_grid_, round_trip_;
+  std::array<Plan, stage_count> to_modes_;
+  std::vector<Tableau> tableaus_;
 };
 
 }  // namespace tppinn::reference
