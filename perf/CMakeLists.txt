@@ -1,2 +1,5 @@
-add_executable(tppinn-gemm gemm.cpp)
-target_link_libraries(tppinn-gemm PRIVATE tppinn tppinn_options)
+foreach(name IN ITEMS gemm probe)
+  add_executable(tppinn-${name} ${name}.cpp)
+  target_link_libraries(tppinn-${name} PRIVATE tppinn tppinn_options)
+  target_precompile_headers(tppinn-${name} REUSE_FROM tppinn)
+endforeach()

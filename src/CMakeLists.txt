@@ -43,12 +43,11 @@ add_library(tppinn STATIC
   reference/spectral/fourier.cpp reference/spectral/ground_state.cpp reference/spectral/phi.cpp
   reference/spectral/refinement.cpp reference/spectral/run.cpp reference/spectral/stepper.cpp
   reference/spectral/system.cpp reference/spectral/transform.cpp
-  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/drift.cpp
-  march/folder.cpp
-  march/grids.cpp march/handoff.cpp march/history.cpp march/identity.cpp march/inference.cpp
-  march/marcher.cpp march/memory.cpp march/planning.cpp march/records.cpp march/refinement.cpp march/run.cpp march/solution.cpp march/stage.cpp
-  march/summary.cpp march/trained_run.cpp march/version.cpp march/weighing.cpp
-  march/yardstick.cpp)
+  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/design.cpp
+  march/drift.cpp march/folder.cpp march/grids.cpp march/handoff.cpp march/history.cpp
+  march/identity.cpp march/inference.cpp march/marcher.cpp march/memory.cpp march/planning.cpp
+  march/records.cpp march/refinement.cpp march/run.cpp march/solution.cpp march/stage.cpp
+  march/summary.cpp march/trained_run.cpp march/version.cpp march/weighing.cpp march/yardstick.cpp)
 if(TPPINN_CUDA)
   target_sources(tppinn PRIVATE compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()

@@ -9,8 +9,10 @@ namespace tppinn::compute::scalar {
 template <class T>
 struct Lane {
   static constexpr int size = 1;
+  using Narrow = Lane;
   T value;
 
+  Lane() = default;
   TPPINN_INLINE explicit Lane(T number) : value(number) {}
   TPPINN_INLINE static Lane load(const T* from) { return Lane(*from); }
   TPPINN_INLINE void store(T* to) const { *to = value; }

@@ -2,6 +2,7 @@
 // lines run on the host in tests.
 #pragma once
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/mm.h>
 
@@ -23,7 +24,8 @@ Tensor wrap(Matrix<T> matrix, at::Device place) {
 template <class T>
 class TorchBackend : public Backend<T> {
  public:
-  explicit TorchBackend(at::Device place) : place_(place) {}
+  explicit TorchBackend(at::Device place)
+      : place_(place), product_(at::empty({0}, at::TensorOptions(place).dtype(at::kFloat))) {}
 
   void multiply(Transpose transpose, Matrix<T> a, Matrix<T> b, Matrix<T> c) const override {
     Tensor product = wrap(c);
@@ -34,7 +36,9 @@ class TorchBackend : public Backend<T> {
     if constexpr (std::is_same_v<T, double>) {
       wrap(c).addmm_(wrap(a), wrap(b).t());
     } else {
-      wrap(c).add_(at::mm(wrap(a), wrap(b).t()));
+      product_.resize_({c.rows, c.columns});
+      at::mm_out(product_, wrap(a), wrap(b).t());
+      wrap(c).add_(product_);
     }
   }
 
@@ -49,6 +53,7 @@ class TorchBackend : public Backend<T> {
   }
 
   at::Device place_;
+  mutable Tensor product_;  // in float32; it only ever grows
 };
 
 }  // namespace tppinn::compute

@@ -59,7 +59,7 @@ class TiledLoss : public Loss {
   }
 
   Tensor bend(const Tensor& parameters, const Tensor& ahead, const Tensor& behind) override {
-    const std::array weights{cast(parameters), cast(ahead), cast(behind)};
+    const std::array weights{cast(parameters), cast(ahead, 1), cast(behind, 2)};
     for_each_tile(10, [&](int worker, Tile& tile, const Block& block, Matrix<T> rows) {
       for (const int n : {1, 2}) {
         tile.evaluate(data(weights[n]), block.by_expression(rows.slice_rows(n, 1)));
@@ -78,7 +78,13 @@ class TiledLoss : public Loss {
  private:
   using Tile = network::Tile<T>;
 
-  static Tensor cast(const Tensor& parameters) { return parameters.to(compute::scalar_type<T>); }
+  /// The parameters in precision T. A copy lasts until the next one in the same slot.
+  Tensor cast(const Tensor& parameters, int slot = 0) {
+    if constexpr (std::is_same_v<T, double>) return parameters;
+    Tensor& copy = copies_.at(slot);
+    if (!copy.defined()) copy = parameters.to(compute::scalar_type<T>);
+    return copy.copy_(parameters);
+  }
   static const T* data(const Tensor& weights) { return weights.const_data_ptr<T>(); }
 
   /// Calls `work(worker, its loaded tile, the block, three rows for its residuals)`. Which worker
@@ -126,6 +132,7 @@ class TiledLoss : public Loss {
   Sweep<T> sweep_;
   Index unknowns_;
   JointRows joints_;
+  std::array<Tensor, 3> copies_;
   std::vector<Tensor> residuals_;     // by worker
   std::vector<double*> projections_;  // by worker
   std::optional<GramBuilder<T>> gram_;

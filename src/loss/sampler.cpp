@@ -51,9 +51,10 @@ void Sampler::rewind() {
 
 void Sampler::set_odds(const Tensor& odds) {
   cells_ = {odds.size(2), odds.size(1), odds.size(0)};
-  // On the host, whose running sum gives the same bits every time.
-  const Tensor sums = odds.cpu().flatten().cumsum(0);
-  cumulative_ = at::cat({at::zeros({1}, sums.options()), sums.div(sums[-1])}).to(options_);
+  // Whole numbers below 2^53 add up exactly, so a GPU's running sum gives the same bits every time.
+  const Tensor flat = odds.to(options_).flatten();
+  const Tensor sums = flat.div(flat.sum()).mul_(0x1p52).round_().cumsum(0);
+  cumulative_ = at::cat({at::zeros({1}, options_), sums.div(sums[-1])});
 }
 
 template <class T>

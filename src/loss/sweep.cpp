@@ -9,10 +9,10 @@ namespace {
 constexpr double flops_between_polls = 1e11;
 // What drawing a point and running its tapes take, in the flops that would take as long.
 constexpr double point_overhead = 2e4;
-// The grid on which the residual is probed.
+// The grid on which the residual is probed. A finer one would cost Adam as much as half its step.
 constexpr Index cells_per_point = 2;
 constexpr Index fewest_cells = 1024;
-constexpr Index most_cells = 32768;
+constexpr Index most_cells = 8192;
 
 std::optional<Sampler> probe_for(const compute::Device& device, const ResidualBlock& block) {
   const auto* drawn = std::get_if<DrawnPoints>(&block.points);

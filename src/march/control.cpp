@@ -146,8 +146,11 @@ Outcome weigh(double error, double target, bool is_affordable, Experience& exper
       misses.size() < fair_trial || misses[misses.size() - fair_trial] > least_gain * error;
   const bool is_stubborn = !misses.empty() && misses.back() < stubborn_gain * error;
   misses.push_back(error);
-  if (error < experience.floor / 4) experience.floor /= 2;
-  if (error <= near_enough * target && is_affordable) return Outcome::Stands;
+  if (error <= near_enough * target && is_affordable) {
+    // What raised the floor, such as a jump in the initial data, may have passed.
+    if (misses.size() == 1) experience.floor /= 2;
+    return Outcome::Stands;
+  }
   if (helps && is_affordable && misses.size() <= most_retries)
     return is_stubborn ? Outcome::Stubborn : Outcome::Missed;
   experience.floor = std::max(target, 2 * error);

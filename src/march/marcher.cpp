@@ -170,6 +170,8 @@ void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss
   const network::Partition by_stage{
       {}, {{{}, {}, is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>()}}};
   const Index count = by_stage.count();
+  std::map<std::string, std::vector<Tensor>> members;  // of each term, by stage
+  for (const auto& [term, all] : points) members[term] = by_stage.sort(all);
   FinishedStage finished{{.attempt = progress_.attempt,
                           .steps = progress_.stage_steps,
                           .loss = loss,
@@ -185,7 +187,7 @@ void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss
     finished.record.attempt.stage = progress_.attempt.stage + n;
     finished.record.attempt.time = finished.model.architecture.chart.box[expr::T];
     for (const auto& [term, all] : points)
-      finished.points[term] = all.index_select(1, by_stage.sort(all)[n]);
+      finished.points[term] = all.index_select(1, members[term][n]);
     setting_.ranks().on_root([&] {
       if (history_) history_->sync();
       store_.save(finished);

@@ -17,10 +17,7 @@ namespace {
 // What each of a stage's random keys is for.
 enum KeyUse : std::uint8_t { ForWeights, ForHandoff, ForPoints, ForChecks };
 
-// With fewer, each step fits its own points and the error levels off higher.
-constexpr Index rows_per_parameter = 3;
-constexpr Index rows_per_coefficient = 2;
-// Their shares of the damping, where there are polynomials.
+// Shares of the damping, where there are polynomials.
 constexpr double polynomials_damping = 1e-6;
 constexpr double unknowns_damping = 1e-3;
 // Fields that are nearly zero all through a stage count as this much of what was expected.
@@ -28,55 +25,8 @@ constexpr double least_size = 1e-3;
 constexpr Index points_to_show = 256;
 constexpr Index fewest_check_points = 1024;
 constexpr Index most_check_points = 32768;
-// Beyond this, the points of a first-order optimiser no longer grow with its network.
-constexpr Index most_default_points = 50000;
 
 }  // namespace
-
-StageDesign::StageDesign(const Setting& setting, const Attempt& attempt) {
-  const problem::StagePlan& plan = setting.config.training.stage(attempt.stage);
-  const problem::Problem& problem = setting.problem();
-  architecture.hidden = attempt.hidden;
-  architecture.activation = plan.activation;
-  architecture.chart.amplitudes.assign(problem.components(), 1);
-  architecture.chart.box = problem.domain.box;
-  architecture.chart.box[expr::T] = attempt.time;
-  architecture.chart.unknown_scales = setting.scales.unknowns();
-  for (const Index unknown : attempt.inference.zeros)
-    architecture.chart.unknown_scales[unknown] = 0;
-  architecture.cuts = attempt.cuts;
-  architecture.degrees = network::degrees_within(attempt.degree);
-  for (const expr::Axis axis : problem.domain.space_axes()) {
-    architecture.chart.periodic[axis] = problem.domain.periodic[axis] && plan.exact_periodicity &&
-                                        attempt.cuts[axis].empty() && architecture.degrees.empty();
-  }
-  optimizers = plan.optimizers.empty() ? std::vector<problem::OptimizerPlan>(1) : plan.optimizers;
-
-  const network::Partition partition = architecture.partition();
-  const Index per_component = architecture.network_size() / problem.components();
-  const bool is_2d = problem.domain.space_axes().size() == 2;
-  // A network that covers the whole domain has all of its detail to find.
-  const Index fewest = partition.stride(expr::T) == 1 && architecture.degrees.empty() ? 256 : 32;
-  const auto fitting = [](Index count, Index least) {
-    return compute::round_up(std::clamp(count, least, most_default_points), compute::granule);
-  };
-  const Index along_an_end =
-      partition.count() / (is_2d ? std::min(partition.count(expr::X), partition.count(expr::Y))
-                                 : partition.count(expr::X));
-  interior_points = plan.points.interior.value_or(
-      partition.count() *
-      fitting((architecture.degrees.empty() ? rows_per_parameter : rows_per_coefficient) *
-                  per_component,
-              2 * fewest));
-  initial_points = plan.points.initial.value_or(
-      partition.stride(expr::T) *
-      fitting(architecture.degrees.empty()
-                  ? per_component / (is_2d ? 1 : 3)
-                  : 2 * std::ssize(architecture.degrees) / (attempt.degree[expr::T] + 1),
-              fewest));
-  boundary_points = plan.points.boundary.value_or(
-      along_an_end * (is_2d ? fitting(per_component / 4, fewest) : 64));
-}
 
 Stage::Stage(const Setting& setting, const Attempt& attempt,
              const std::optional<network::Model>& previous, loss::Observer observer)
@@ -241,7 +191,27 @@ Tensor Stage::pull_back(const Tensor& trained, const Tensor& by_parameters) cons
                  : by_parameters;
 }
 
-optimize::Evaluation Stage::with_penalties(const Tensor& trained, const loss::Sums& sums) const {
+optimize::Evaluation Stage::evaluate(const Tensor& trained, Pass pass) const {
+  // The penalties set out for the host first, so that a GPU is waited for once, by the pass.
+  const auto post = [](const Tensor& term) {
+    return term.to(at::kCPU, at::kDouble, /*non_blocking=*/true);
+  };
+  const double alpha = plan_->weight_penalty;
+  const double beta = slopes_ ? plan_->slope_recovery : 0;
+  Tensor weights;
+  Tensor squared_weights;
+  Tensor recovery;
+  Tensor recovery_gradient;
+  if (alpha > 0) {
+    weights = trained.narrow(0, 0, is_weight_.numel()).mul(is_weight_);
+    squared_weights = post(weights.dot(weights));
+  }
+  if (beta > 0) {
+    std::tie(recovery, recovery_gradient) = slopes_->recovery(trained);
+    recovery = post(recovery);
+  }
+
+  const loss::Sums sums = std::invoke(pass, *loss_, fold(trained));
   optimize::Evaluation result{.terms = {sums.terms.begin(), sums.terms.end()}, .gram = sums.gram};
   result.terms.resize(term_names.size());
   Tensor& whole = result.gram.whole;
@@ -252,12 +222,10 @@ optimize::Evaluation Stage::with_penalties(const Tensor& trained, const loss::Su
     whole = slopes_->pull_back(trained, slopes_->pull_back(trained, symmetric).t());
   }
 
-  if (const double alpha = plan_->weight_penalty; alpha > 0) {
-    const Index count = is_weight_.numel();
-    const Tensor weights = trained.narrow(0, 0, count).mul(is_weight_);
+  if (alpha > 0) {
     result.terms[loss::term_count] =
-        setting_->ranks().agree(alpha / 2 * weights.dot(weights).item<double>());
-    if (has_gradient) result.gradient.narrow(0, 0, count).add_(weights, alpha);
+        setting_->ranks().agree(alpha / 2 * squared_weights.item<double>());
+    if (has_gradient) result.gradient.narrow(0, 0, weights.numel()).add_(weights, alpha);
     const Tensor products = result.gram.patched ? result.gram.patched->products : whole;
     if (const Index size = design_.architecture.network_size(); products.defined()) {
       products.diagonal(0, -2, -1)
@@ -265,25 +233,24 @@ optimize::Evaluation Stage::with_penalties(const Tensor& trained, const loss::Su
           .add_(is_weight_.narrow(0, 0, size), alpha / 2);
     }
   }
-  if (const double beta = plan_->slope_recovery; beta > 0 && slopes_) {
-    const auto [term, slope] = slopes_->recovery(trained);
-    result.terms[loss::term_count + 1] = setting_->ranks().agree(beta * term.item<double>());
-    if (has_gradient) result.gradient.add_(slope, beta);
+  if (beta > 0) {
+    result.terms[loss::term_count + 1] = setting_->ranks().agree(beta * recovery.item<double>());
+    if (has_gradient) result.gradient.add_(recovery_gradient, beta);
   }
   result.loss = std::accumulate(result.terms.begin(), result.terms.end(), 0.0);
   return result;
 }
 
 optimize::Evaluation Stage::value(const Tensor& trained) {
-  return with_penalties(trained, loss_->value(fold(trained)));
+  return evaluate(trained, &loss::Loss::value);
 }
 
 optimize::Evaluation Stage::gradient(const Tensor& trained) {
-  return with_penalties(trained, loss_->gradient(fold(trained)));
+  return evaluate(trained, &loss::Loss::gradient);
 }
 
 optimize::Evaluation Stage::normal_equations(const Tensor& trained) {
-  return with_penalties(trained, loss_->normal_equations(fold(trained)));
+  return evaluate(trained, &loss::Loss::normal_equations);
 }
 
 Tensor Stage::bend(const Tensor& trained, const Tensor& direction) {

@@ -1,6 +1,7 @@
 #include "tppinn/network/jet_layout.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 namespace tppinn::network {
@@ -70,13 +71,21 @@ JetLayout::JetLayout(const compute::Device& device, const std::vector<MultiIndex
   }
   terms_ = device.upload(terms);
   starts_ = device.upload(starts);
+
+  for (const MultiIndex& order : orders_)
+    std::ranges::transform(order, lines_, lines_.begin(), std::ranges::max);
+  if (std::ssize(orders_) != std::reduce(lines_.begin(), lines_.end(), 1) ||
+      std::ranges::max(lines_) > JetRules::longest_line) {
+    lines_.fill(-1);
+  }
 }
 
 JetRules JetLayout::rules() const {
   return {.terms = static_cast<const JetTerm*>(terms_.data_ptr()),
           .starts = static_cast<const std::int32_t*>(starts_.data_ptr()),
           .channels = static_cast<int>(orders_.size()),
-          .sites = sites_};
+          .sites = sites_,
+          .lines = {lines_[expr::T], lines_[expr::Y], lines_[expr::X]}};
 }
 
 }  // namespace tppinn::network

@@ -174,10 +174,13 @@ void Tile<T>::backward(const T* weights, Matrix<T> adjoint, const Use& use) {
     backend_->multiply(Transpose::Yes,
                        part_of(weights, layer).slice_columns(layer.inputs - neurons, neurons),
                        adjoint, below);
-    backend_->launch(compute::PullBack<T>{.extent = {neurons, lanes_},
-                                          .rules = own_rules(),
-                                          .adjoint = below,
-                                          .slope = slopes_[n - 1]});
+    backend_->launch(
+        compute::PullBack<T>{.extent = {neurons, lanes_},
+                             .activation = activation_,
+                             .rules = own_rules(),
+                             .adjoint = below,
+                             .value = inputs_[n].slice_rows(layer.inputs - neurons, neurons),
+                             .slope = slopes_[n - 1]});
     adjoint = below;
   }
 }

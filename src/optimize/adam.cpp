@@ -1,5 +1,9 @@
 // Adam (Kingma and Ba, 2015), with a learning rate that decays smoothly.
+#include <ATen/ops/addcdiv.h>
+#include <ATen/ops/sqrt.h>
 #include <ATen/ops/zeros_like.h>
+
+#include <utility>
 
 #include "optimize/optimizers.hpp"
 
@@ -15,7 +19,7 @@ class Adam : public Optimizer {
   explicit Adam(const problem::OptimizerPlan& plan) : plan_(plan) {}
 
   Step step(Objective& objective, Tensor& parameters, State& state) override {
-    const Evaluation here = objective.gradient(parameters);
+    Evaluation here = objective.gradient(parameters);
     const auto moment = [&](const char* name) {
       return state[name] = state.contains(name) ? state[name].to(parameters.device())
                                                 : at::zeros_like(parameters);
@@ -29,8 +33,10 @@ class Adam : public Optimizer {
     const double rate = plan_.learning_rate * std::pow(plan_.decay_rate, steps / plan_.decay_steps);
     const double mean_bias = 1 - std::pow(mean_memory, steps + 1);
     const double root_bias = std::sqrt(1 - std::pow(square_memory, steps + 1));
-    parameters = parameters.addcdiv(mean, square.sqrt().add_(epsilon * root_bias),
-                                    -rate * root_bias / mean_bias);
+    // The gradient is no longer needed, so the new parameters take its place.
+    Tensor next = std::exchange(here.gradient, {});
+    at::sqrt_out(next, square).add_(epsilon * root_bias);
+    parameters = at::addcdiv_out(next, parameters, mean, next, -rate * root_bias / mean_bias);
     return {here};
   }
 

@@ -6,6 +6,7 @@
 
 #include "problem/readers.hpp"
 #include "tppinn/expr/calculus.hpp"
+#include "tppinn/problem/grid.hpp"
 #include "tppinn/problem/vocabulary.hpp"
 
 namespace tppinn::problem {
@@ -14,9 +15,6 @@ namespace {
 using expr::Column;
 using expr::Real;
 using expr::Symbol;
-
-// Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
-constexpr double same_place = 1e-6;
 
 /// A pole such as 1/x sits on a round number, which the middles of cells never are.
 void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts,

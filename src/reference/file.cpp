@@ -14,9 +14,7 @@ namespace tppinn::reference {
 namespace {
 
 using expr::Column;
-
-// Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
-constexpr double same_place = 1e-6;
+using problem::same_place;
 
 /// Takes dimension `dim` of `values` from the nodes to derivative `order` at `targets`.
 Tensor interpolate(const Tensor& values, Index dim, const expr::Nodes& nodes, const Column& targets,

@@ -11,6 +11,15 @@
 
 #include "tppinn/expr/op.hpp"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here
+#ifdef __CUDACC__  // which unrolls short loops by itself
+#define TPPINN_UNROLLED(index, count) for (int index = 0; index < (count); ++index)
+#else
+#define TPPINN_UNROLLED(index, count) \
+  _Pragma("GCC unroll 8") for (int index = 0; index < (count); ++index)
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
 namespace tppinn::compute {
 
 using Index = std::int64_t;
@@ -110,10 +119,14 @@ struct JetRules {
   const std::int32_t* starts;  ///< sum s of channel k starts at `starts[k * sum_count + s]`
   int channels;                ///< at each site
   int sites;
+  /// A jet with no mixed derivative is the value and then a series along each axis. These are their
+  /// orders, as the channels have them, if none is above `longest_line`; or else all -1.
+  int lines[3];
+  static constexpr int longest_line = 6;
 };
 
 /// `value = f(input)` and `slope = f'(input)`, as jets. `value` has one more row, which becomes
-/// the jet of the constant 1: it carries the next layer's biases.
+/// the jet of the constant 1: it carries the next layer's biases. Only `PullBack` can read `slope`.
 template <class T>
 struct Activate {
   Extent extent;
@@ -141,8 +154,9 @@ struct Polynomials {
 template <class T>
 struct PullBack {
   Extent extent;
+  Activation activation;
   JetRules rules;
-  Matrix<T> adjoint, slope;
+  Matrix<T> adjoint, value, slope;
 };
 
 /// `adjoint[o] = sum_e a_e * seeds[e * outputs + o]`, where `a_e` is the residual of equation e,

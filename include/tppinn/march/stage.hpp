@@ -3,7 +3,7 @@
 
 #include "tppinn/loss/loss.hpp"
 #include "tppinn/march/blocks.hpp"
-#include "tppinn/march/records.hpp"
+#include "tppinn/march/design.hpp"
 #include "tppinn/network/slopes.hpp"
 #include "tppinn/optimize/optimizer.hpp"
 
@@ -12,17 +12,6 @@ namespace tppinn::march {
 /// The terms of a stage's loss, in the order of `Evaluation::terms`.
 inline constexpr std::array term_names{"pde",          "initial",        "boundary",
                                        "observations", "weight_penalty", "slope_recovery"};
-
-/// A stage's plan with the engine's choices filled in.
-struct StageDesign {
-  StageDesign(const Setting& setting, const Attempt& attempt);
-
-  network::Architecture architecture;  ///< with amplitudes of one
-  Index interior_points;               ///< these are over all patches
-  Index initial_points;
-  Index boundary_points;
-  std::vector<problem::OptimizerPlan> optimizers;
-};
 
 /// The *trained* vector is the model's parameters, then its adaptive slopes if it has them.
 /// Every call that takes one is collective.
@@ -62,8 +51,9 @@ class Stage : public optimize::Objective {
  private:
   [[nodiscard]] Tensor fold(const Tensor& trained) const;
   [[nodiscard]] Tensor pull_back(const Tensor& trained, const Tensor& by_parameters) const;
-  [[nodiscard]] optimize::Evaluation with_penalties(const Tensor& trained,
-                                                    const loss::Sums& sums) const;
+  using Pass = loss::Sums (loss::Loss::*)(const Tensor&);
+  /// One of the loss's passes, with the penalties added.
+  [[nodiscard]] optimize::Evaluation evaluate(const Tensor& trained, Pass pass) const;
   [[nodiscard]] std::uint64_t key(int use) const;
   [[nodiscard]] BlockPlan block_plan() const;
 

@@ -23,6 +23,7 @@ class JetLayout {
  private:
   std::vector<expr::MultiIndex> orders_;
   int sites_;
+  expr::MultiIndex lines_{};
   Tensor terms_;
   Tensor starts_;
 };

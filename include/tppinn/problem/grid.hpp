@@ -6,6 +6,9 @@
 
 namespace tppinn::problem {
 
+/// Coordinates this close, as a fraction of the domain, are the same: files may hold float32.
+inline constexpr double same_place = 1e-6;
+
 /// Every combination of some values of x, y and t. Arrays on a grid are shaped [t, y, x].
 struct Grid {
   std::array<expr::Column, expr::axis_count> axes;

@@ -7,6 +7,8 @@ struct PackOf {
   static constexpr int lanes = hn::MaxLanes(Tag());
   static constexpr int count = HWY_MIN(8, most_lanes / lanes);
   static constexpr int size = count * lanes;
+  /// Few enough vectors for a whole series of them to stay in registers.
+  using Narrow = PackOf<T, 2 * lanes>;
   hn::Vec<Tag> parts[count];
 
   PackOf() = default;

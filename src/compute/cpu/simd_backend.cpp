@@ -18,11 +18,6 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here
-#define TPPINN_UNROLLED(index, count) \
-  _Pragma("GCC unroll 8") for (int index = 0; index < (count); ++index)
-// NOLINTEND(bugprone-macro-parentheses)
-
 HWY_BEFORE_NAMESPACE();
 namespace tppinn::compute::HWY_NAMESPACE {
 namespace {

@@ -1,0 +1,74 @@
+// Writes what a peer needs in order to do the same work as we do, and our answer to it.
+//
+//     tppinn-probe loss CONFIG FILE       a plain network's first weights, its points and its loss
+//     tppinn-probe spectral CONFIG FILE   the resolution that meets the tolerance, and its solution
+#include <fmt/format.h>
+
+#include "tppinn/march/planning.hpp"
+#include "tppinn/march/stage.hpp"
+#include "tppinn/march/yardstick.hpp"
+
+namespace {
+
+using namespace tppinn;
+
+Tensor number(double value) { return compute::to_tensor(std::vector{value}); }
+
+io::Archive first_loss(const march::Setting& setting) {
+  march::Stage stage(setting, march::plan_attempt(setting, {}, 1, setting.domain().time().lower),
+                     std::nullopt);
+  const network::Architecture& architecture = stage.design().architecture;
+  const Tensor parameters = stage.first_trained(std::nullopt);
+  const optimize::Evaluation first = stage.gradient(parameters);
+
+  const network::Box& box = architecture.chart.box;
+  io::Archive archive;
+  archive.arrays = {{"loss", number(first.loss)},
+                    {"gradient", first.gradient},
+                    {"box", compute::to_tensor({{box[expr::X].lower, box[expr::T].lower},
+                                                {box[expr::X].upper, box[expr::T].upper}})}};
+  int count = 0;
+  for (const network::Layer& layer : architecture.layers())
+    archive.arrays[fmt::format("layers/{}", count++)] = layer.of(parameters);
+  count = 0;
+  for (const loss::ResidualBlock& block : stage.blocks()) {
+    const auto* stored = std::get_if<loss::StoredPoints>(&block.points);
+    archive.arrays[fmt::format("blocks/{}", count++)] =
+        stored != nullptr
+            ? stored->rows
+            : loss::draw_points(setting.device(), std::get<loss::DrawnPoints>(block.points), 0);
+  }
+  return archive;
+}
+
+io::Archive spectral_solve(march::Setting& setting) {
+  const problem::Problem& problem = setting.problem();
+  const std::vector<reference::Request> requests{
+      {march::Yardstick(setting).grid(), problem.values()}};
+  const march::Job clock{};
+  const auto found = reference::solve_spectral(problem, requests, setting.ranks());
+  const double search = clock.seconds();
+  static_cast<void>(
+      reference::solve_spectral_at(problem, requests, setting.ranks(), found.resolution));
+
+  const reference::Resolution& chosen = found.resolution;
+  return {.arrays = {{"seconds", number(clock.seconds() - search)},
+                     {"search_seconds", number(search)},
+                     {"points", number(static_cast<double>(chosen.points))},
+                     {"steps", number(static_cast<double>(chosen.steps))},
+                     {"is_lawson", number(chosen.scheme == reference::Scheme::Exponential ? 0 : 1)},
+                     {"error", number(found.error)},
+                     {"answer", found.answers.front()}}};
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a benchmark may end with the exception's message
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv, argv + argc);
+  const comm::Runtime runtime;
+  march::Setting setting(problem::read_config(words.at(2)),
+                         comm::place(comm::Communicator::world(), {.kind = "cpu"}));
+  const io::Archive archive = words.at(1) == "loss" ? first_loss(setting) : spectral_solve(setting);
+  if (setting.ranks().is_root()) io::write_archive(words.at(3), archive);
+}
