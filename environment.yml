@@ -26,6 +26,7 @@ dependencies:
   - libboost-headers=1.91
   # Tests and benchmarks
   - gtest=1.17
+  - compiler-rt=22
   - python=3.13
   - pytest=9.1
   - h5py=3.16

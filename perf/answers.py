@@ -1,6 +1,7 @@
-"""The time to an error of 1e-3 and of 1e-5: our whole command, and each peer's training."""
+"""The time from starting a command to an error of 1e-3, and of 1e-5."""
 
 import statistics
+import time
 from pathlib import Path
 
 import h5py
@@ -8,7 +9,7 @@ import numpy as np
 from common import CONFIGS, Machine, command, print_header, print_row, records_of, seconds_of
 
 TARGETS = (1e-3, 1e-5)
-PATIENCE = 20  # a peer is stopped at this many times our time to the last target
+PATIENCE = 20  # a peer may train for this many times our time to the last target
 
 # Each problem, and the settings of a run whose reference, or else whose solution, is the truth.
 CASES = {
@@ -16,11 +17,16 @@ CASES = {
     "droplet/collision-slow": [],
     "soliton/kdv5-two": [],
 }
-# The best networks and points found for each peer, in the time that it gets.
 PEERS = {
-    "DeepXDE, Adam then L-BFGS": ("deepxde", ""),
-    "jinns, natural gradient": ("jinns", "--optimizer natural"),
-    "jinns, self-scaled Broyden": ("jinns", "--optimizer broyden"),
+    "jinns, natural gradient": ("jinns", "natural"),
+    "jinns, self-scaled Broyden": ("jinns", "broyden"),
+    "DeepXDE, Adam then L-BFGS": ("deepxde", "lbfgs"),
+}
+# The best of a short search, for the time that a peer gets. The damping is natural gradient's.
+TUNED = {
+    "burgers": "--hidden 12 12 12 12 --points 5000 --damping 3e-5",
+    "collision-slow": "--hidden 16 16 16 --points 2000 --damping 1e-8",
+    "kdv5-two": "--hidden 10 10 10 --points 1500 --damping 1e-7",
 }
 
 
@@ -45,7 +51,9 @@ def time_ours(machine: Machine, name: str, target: float, truth: Path) -> tuple[
 
 
 def measure(machine: Machine) -> None:
-    print_header("problem", "trainer", *(f"s to {each:.0e}" for each in TARGETS), "least error")
+    print_header(
+        "problem", "trainer", *(f"s to {each:.0e}" for each in TARGETS), "least error", "s to start"
+    )
     for name, settings in CASES.items():
         problem = Path(name).name
         folder = machine.scratch / problem
@@ -58,17 +66,15 @@ def measure(machine: Machine) -> None:
             f"{seconds:.2f}" if error <= target else "missed"
             for (seconds, error), target in zip(ours, TARGETS, strict=True)
         ]
-        print_row(f"`{problem}`", "ours", *cells, f"{ours[-1][1]:.1e}")
+        print_row(f"`{problem}`", "ours", *cells, f"{ours[-1][1]:.1e}", "")
 
         limit = PATIENCE * ours[-1][0]
-        for label, (script, options) in PEERS.items():
-            given = (problem, truth, "--seconds", limit, *options.split())
-            log = records_of(machine.start_peer(f"{script}_answer", *given))
-            cells = [
-                next(
-                    (f"{at['seconds']:.1f}" for at in log if at["error"] <= target),
-                    f"> {limit:.0f}",
-                )
-                for target in TARGETS
-            ]
-            print_row("", label, *cells, f"{np.nanmin([at['error'] for at in log]):.1e}")
+        for label, (script, optimizer) in PEERS.items():
+            options = ("--seconds", limit, "--optimizer", optimizer, *TUNED[problem].split())
+            begun = time.time()
+            log = records_of(machine.start_peer(f"{script}_answer", problem, truth, *options))
+            start = log[0]["clock"] - begun
+            reached = [[at["seconds"] for at in log if at["error"] <= each] for each in TARGETS]
+            cells = [f"{start + at[0]:.1f}" if at else f"> {start + limit:.0f}" for at in reached]
+            least = np.nanmin([at["error"] for at in log])
+            print_row("", label, *cells, f"{least:.1e}", f"{start:.1f}")

@@ -2,6 +2,8 @@
 //
 //     tppinn-probe loss CONFIG FILE       a plain network's first weights, its points and its loss
 //     tppinn-probe spectral CONFIG FILE   the resolution that meets the tolerance, and its solution
+//
+// Overrides, as KEY=VALUE, may follow.
 #include <fmt/format.h>
 
 #include "tppinn/march/planning.hpp"
@@ -57,7 +59,7 @@ io::Archive spectral_solve(march::Setting& setting) {
                      {"points", number(static_cast<double>(chosen.points))},
                      {"steps", number(static_cast<double>(chosen.steps))},
                      {"is_lawson", number(chosen.scheme == reference::Scheme::Exponential ? 0 : 1)},
-                     {"error", number(found.error)},
+                     {"half_width", number(problem.domain.box[expr::X].upper)},
                      {"answer", found.answers.front()}}};
 }
 
@@ -66,9 +68,10 @@ io::Archive spectral_solve(march::Setting& setting) {
 // NOLINTNEXTLINE(bugprone-exception-escape): a benchmark may end with the exception's message
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
+  const io::Path file = words.at(3);
   const comm::Runtime runtime;
-  march::Setting setting(problem::read_config(words.at(2)),
+  march::Setting setting(problem::read_config(words.at(2), {words.begin() + 4, words.end()}),
                          comm::place(comm::Communicator::world(), {.kind = "cpu"}));
   const io::Archive archive = words.at(1) == "loss" ? first_loss(setting) : spectral_solve(setting);
-  if (setting.ranks().is_root()) io::write_archive(words.at(3), archive);
+  if (setting.ranks().is_root()) io::write_archive(file, archive);
 }

@@ -14,6 +14,11 @@ if(TPPINN_CUDA AND TPPINN_WERROR AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   endforeach()
 endif()
 
+if(TPPINN_SANITIZE)
+  target_compile_options(tppinn_options INTERFACE -D_GLIBCXX_ASSERTIONS
+    -fsanitize=${TPPINN_SANITIZE},float-cast-overflow -fno-sanitize-recover=all)
+endif()
+
 # A target of its own: a CUDA Kokkos sends every file that links it through nvcc.
 add_library(tppinn_kokkos STATIC reference/spectral/kernels.cpp)
 target_include_directories(tppinn_kokkos PRIVATE ${PROJECT_SOURCE_DIR}/include .)
@@ -24,8 +29,8 @@ if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
 endif()
 
 add_library(tppinn STATIC
-  expr/calculus.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp expr/table.cpp
-  expr/tape.cpp expr/value.cpp
+  expr/calculus.cpp expr/calls.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp
+  expr/table.cpp expr/tape.cpp expr/value.cpp
   compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
   comm/communicator.cpp comm/placement.cpp
   io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp
@@ -59,6 +64,14 @@ target_compile_features(tppinn INTERFACE cxx_std_20)
 # LibTorch's tensor is most of what the compiler has to read.
 target_precompile_headers(tppinn PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 set_source_files_properties(compute/cpu/simd_backend.cpp march/version.cpp problem/toml.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+if(TPPINN_SANITIZE)
+  target_link_options(tppinn INTERFACE -fsanitize=${TPPINN_SANITIZE})
+  # With every check, the unrolled kernels take many minutes to compile. No fuzzer reaches them.
+  set_property(SOURCE compute/cpu/simd_backend.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=all
+    "$<$<CXX_COMPILER_ID:GNU>:-fsanitize=address;-fno-sanitize-address-use-after-scope;-g0>")
+  # toml++ casts a small number's logarithm to a width, which only decides where a line breaks.
+  set_property(SOURCE problem/toml.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=float-cast-overflow)
+endif()
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
 
 add_executable(tppinn-mpi

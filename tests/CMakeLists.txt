@@ -12,14 +12,21 @@ add_executable(tppinn-tests
   network/jets_test.cpp
   optimize/optimizer_test.cpp
   problem/config_test.cpp
-  reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp)
-target_include_directories(tppinn-tests PRIVATE .)
+  reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp
+  reference/transform_test.cpp)
+target_include_directories(tppinn-tests PRIVATE . ../src)
 target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
 # The work is in the library; optimising the tests would only make them slow to build.
 target_compile_options(tppinn-tests PRIVATE -O0)
 target_precompile_headers(tppinn-tests PRIVATE support/fixtures.hpp)
 set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+
+# Only Clang can link these; `./dev fuzz` does.
+foreach(name IN ITEMS config expression)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE tppinn tppinn_options -fsanitize=fuzzer)
+endforeach()
 
 set(environment
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1

@@ -44,7 +44,10 @@ class Watch:
         if seconds < self.next_look:
             return
         error = np.linalg.norm(predict() - self.wanted) / np.linalg.norm(self.wanted)
-        print(json.dumps({"seconds": seconds, "error": float(error)}), flush=True)
+        print(
+            json.dumps({"seconds": seconds, "error": float(error), "clock": time.time()}),
+            flush=True,
+        )
         if seconds > self.limit:
             os._exit(0)  # an exception would not get out of a compiled loop
         self.next_look = min(1.03 * seconds + 0.01, self.limit)

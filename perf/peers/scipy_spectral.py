@@ -15,17 +15,13 @@ parser.add_argument("--workers", type=int, default=1)
 arguments = parser.parse_args()
 
 
-def start_1d(points: int) -> tuple[Array, Array, float]:
+def start_1d(x: Array, k: Array) -> tuple[Array, Array, float]:
     """The state, the squared wavenumbers and the horizon of configs/droplet/collision-slow.toml."""
-    x = np.linspace(-30, 30, points, endpoint=False)
-    k = 2 * np.pi * scipy.fft.fftfreq(points, 60 / points)
     return droplets_start(np, x).view(complex)[:, 0], k**2, 90
 
 
-def start_2d(points: int) -> tuple[Array, Array, float]:
+def start_2d(x: Array, k: Array) -> tuple[Array, Array, float]:
     """Those of perf/collision-2d.toml."""
-    x = np.linspace(-24, 24, points, endpoint=False)
-    k = 2 * np.pi * scipy.fft.fftfreq(points, 48 / points)
     blobs = (s * 0.5j * x - ((x + 5 * s) ** 2 + (x[:, None] - s) ** 2) / 8 for s in (1, -1))
     return 0.8 * sum(map(np.exp, blobs)), k**2 + k[:, None] ** 2, 10
 
@@ -57,9 +53,13 @@ def phis(z: Array) -> list[Array]:
     return found
 
 
-def solve(points: int, steps: int, is_lawson: bool, shape: tuple[int, ...]) -> Array:
+def solve(
+    half_width: float, points: int, steps: int, is_lawson: bool, shape: tuple[int, ...]
+) -> Array:
     times, ny, nx = shape
-    psi, squares, horizon = (start_1d if ny == 1 else start_2d)(points)
+    x = np.linspace(-half_width, half_width, points, endpoint=False)
+    k = 2 * np.pi * scipy.fft.fftfreq(points, x[1] - x[0])
+    psi, squares, horizon = (start_1d if ny == 1 else start_2d)(x, k)
     h = horizon / steps
     (half, half1, *_), (whole, p1, p2, p3) = phis(-0.25j * h * squares), phis(-0.5j * h * squares)
     if is_lawson:
@@ -90,9 +90,10 @@ def solve(points: int, steps: int, is_lawson: bool, shape: tuple[int, ...]) -> A
 def main() -> None:
     with h5py.File(arguments.file) as file:
         points, steps, is_lawson = (int(file[name][0]) for name in ("points", "steps", "is_lawson"))
+        half_width = file["half_width"][0]
         ours = file["answer"][0] + 1j * file["answer"][1]
     start = time.perf_counter()
-    answer = solve(points, steps, bool(is_lawson), ours.shape)
+    answer = solve(half_width, points, steps, bool(is_lawson), ours.shape)
     seconds = time.perf_counter() - start
     difference = np.linalg.norm(answer - ours) / np.linalg.norm(ours)
     print(json.dumps({"seconds": seconds, "difference": difference}))

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "app/display.hpp"
 #include "app/eval.hpp"
 #include "app/options.hpp"
@@ -60,39 +63,45 @@ ExitStatus run(const Options& options, const comm::Communicator& ranks, march::J
   return Done;
 }
 
-}  // namespace
-}  // namespace tppinn::app
-
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a failed print
-  using namespace tppinn;
+int run_and_report(int argc, char** argv) {
   const march::Job job{};
   // Before MPI starts, which can take seconds, so that an early signal does not kill the rank.
-  app::catch_signals();
+  catch_signals();
   const comm::Runtime runtime;
   const auto ranks = comm::Communicator::world();
   const auto complain = [&](const std::exception& error, int status) {
-    if (ranks.is_root()) fmt::print(stderr, "tppinn-mpi: {}\n", app::printable(error.what()));
+    if (ranks.is_root()) fmt::print(stderr, "tppinn-mpi: {}\n", printable(error.what()));
     return status;
   };
 
-  std::optional<app::Options> options;
+  std::optional<Options> options;
   try {
-    options = app::parse_options(argc, argv, ranks.is_root());
-    return options ? app::run(*options, ranks, job) : app::Done;
+    options = parse_options(argc, argv, ranks.is_root());
+    return options ? run(*options, ranks, job) : Done;
   } catch (const InputError& error) {
-    return complain(error, app::BadInput);
+    return complain(error, BadInput);
   } catch (const SharedFault& error) {
-    return complain(error, app::Failed);
+    return complain(error, Failed);
   } catch (const std::exception& error) {
     // The other ranks know nothing of this, and may be waiting for this one.
     const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
     const std::string message =
         fmt::format("rank {}: {}", ranks.rank(),
                     torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
-    fmt::print(stderr, "tppinn-mpi: {}\n", app::printable(message));
+    fmt::print(stderr, "tppinn-mpi: {}\n", printable(message));
     if (options && options->has_folder())
       march::mark_failed(march::FolderPaths{options->output}.summary(), message);
-    if (ranks.size() > 1) comm::Runtime::abort(app::Failed);
-    return app::Failed;
+    if (ranks.size() > 1) comm::Runtime::abort(Failed);
+    return Failed;
   }
+}
+
+}  // namespace
+}  // namespace tppinn::app
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a failed print
+  const int status = tppinn::app::run_and_report(argc, argv);
+  // LibTorch's destructors would take a tenth of a short run, only to free memory.
+  const bool has_printed = std::fflush(nullptr) == 0;
+  std::_Exit(status == 0 && !has_printed ? 1 : status);
 }

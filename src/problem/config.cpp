@@ -32,6 +32,31 @@ std::string read_text(const std::filesystem::path& path, const std::string& cont
   }
 }
 
+/// TOML wants quotes round a key such as a Greek letter.
+std::string with_keys_quoted(std::string line) {
+  const auto is_foreign = [](unsigned char c) { return c > 127; };
+  const auto is_in_word = [&](unsigned char c) {
+    return is_foreign(c) || std::isalnum(c) != 0 || c == '_';
+  };
+  for (std::size_t at = 0, end = 0; at < line.size() && line[at] != '#';
+       at = std::max(end, at + 1)) {
+    if (line[at] == '"' || line[at] == '\'') {
+      end = std::min(line.find(line[at], at + 1), line.size()) + 1;
+      continue;
+    }
+    const std::string_view rest = std::string_view(line).substr(at);
+    const std::string_view word(rest.begin(), std::ranges::find_if_not(rest, is_in_word));
+    end = at + word.size();
+    if (std::ranges::none_of(word, is_foreign)) continue;
+    if (const std::size_t next = line.find_first_not_of(" \t", end);
+        next != std::string::npos && line[next] == '=') {
+      line.insert(end, "\"").insert(at, "\"");
+      end += 2;
+    }
+  }
+  return line;
+}
+
 /// The text with plain signs in place of those that a PDF or a word processor has typeset.
 std::string retyped(std::string text) {
   for (const auto& [typeset, plain] : {std::pair("\u2212", "-"),
@@ -41,7 +66,7 @@ std::string retyped(std::string text) {
                                        {"\u201d", "\""}}) {
     boost::replace_all(text, typeset, plain);
   }
-  return text;
+  return with_keys_quoted(std::move(text));
 }
 
 /// Only a line that is no TOML as it stands is retyped, so a title or a path keeps its signs.
@@ -68,7 +93,7 @@ toml::table parse_override(const std::string& setting) {
   const std::size_t split = setting.find('=');
   if (split != std::string::npos && !setting.starts_with("extends")) {
     std::ostringstream quoted;
-    quoted << setting.substr(0, split + 1) << toml::value(setting.substr(split + 1));
+    quoted << retyped(setting.substr(0, split + 1)) << toml::value(setting.substr(split + 1));
     for (const std::string& text : {setting, retyped(setting), quoted.str()}) {
       try {
         return toml::parse(text, std::string_view(command_line));

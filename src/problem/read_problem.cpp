@@ -41,7 +41,8 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
       static_cast<Kind>(kind.choice(std::array{"auto", "spectral", "exact", "file", "none"}));
   spec.origin = section.origin();
 
-  if (spec.kind == Kind::Auto || spec.kind == Kind::Spectral) {
+  // `tppinn-mpi reference` runs the spectral solver whatever the kind.
+  if (spec.kind == Kind::Auto || spec.kind == Kind::Spectral || section.find("tolerance")) {
     spec.tolerance = section.get("tolerance", spec.tolerance).positive();
   }
   if (spec.kind == Kind::File) spec.path = section.require_path("path", "the file to compare with");
@@ -53,12 +54,12 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
   }
 
   // A recipe or `--set` may choose another kind, and leave the first one's keys behind.
-  std::vector<std::string> other_keys{"tolerance", "path"};
+  std::vector<std::string> other_keys{"path"};
   for (const Field& field : problem.fields) other_keys.push_back(field.name);
   for (const std::string& key : other_keys) {
     if (spec.kind != Kind::Auto) {
       section.ignore(key);
-    } else if (const auto entry = section.find(key); entry && key != "tolerance") {
+    } else if (const auto entry = section.find(key)) {
       entry->fail(fmt::format("needs kind = \"{}\" beside it", key == "path" ? "file" : "exact"));
     }
   }

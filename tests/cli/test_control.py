@@ -60,6 +60,12 @@ def test_patches_gather_at_a_shock():
     assert stages[0]["patches"] < 40 > stages[-1]["patches"] > 8
 
 
+def test_a_jump_at_the_start_does_not_lower_the_later_stages_aim():
+    config = CONFIGS / "droplet/collision-slow.toml"
+    tppinn(config, "--output", "out", ranks=2, settings=["training.tolerance=1e-5"])
+    assert summary("out")["error"]["l2"] < 1e-5
+
+
 def test_stages_that_the_user_sets_are_kept_and_cut_inside():
     tppinn(*RUN, settings=[*BREATHER, "training.stages=2"])
     assert [stage["edges"] for stage in summary("out")["stages"]] == [[0, 6], [6, 12]]

@@ -42,6 +42,12 @@ def test_burgers_agrees_with_raissis_solution():
     assert np.linalg.norm(ours - theirs) < 1e-9 * np.linalg.norm(theirs)
 
 
+def test_the_solver_alone_keeps_its_tolerance_beside_an_exact_reference():
+    config = CONFIGS / "droplet/moving.toml"
+    tppinn("reference", config, "--output", "out", settings=["reference.tolerance=1e-9"])
+    assert summary("out")["reference"]["error"] < 1e-9
+
+
 def test_a_blow_up_gives_a_reason_and_no_numbers():
     settings = ["pde.equations='u_t = u_xx + u^2'", "initial.u=2"]
     printed = tppinn(

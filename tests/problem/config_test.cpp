@@ -97,6 +97,21 @@ TEST(Config, TakesSignsPastedFromAPdfButKeepsThemInATitle) {
   EXPECT_EQ(config.title, "1\u20132");
 }
 
+TEST(Config, TakesAGreekKeyWithoutQuotes) {
+  const auto with = [](const std::string& line, const std::vector<std::string>& overrides = {}) {
+    return written(edited("[constants]\nk = 1", line), overrides).resolved;
+  };
+  const std::string quoted = with("constants = { 'μ2' = 3, k = 'μ2' }");
+  EXPECT_EQ(with("constants = { μ2 = 3, k = 'μ2' }"), quoted);
+  EXPECT_EQ(with("constants = { μ2 = 1, k = 'μ2' }", {"constants.μ2=3"}), quoted);
+}
+
+TEST(Config, AStraySignIsNamedWhereverItStands) {
+  for (const char* line : {"k = 1 §", "§", "[§]", "k = [§]", "[.]", "[[=]]", "k = { § }"})
+    EXPECT_THAT(error_in(edited("k = 1", line)), HasSubstr("test.toml:2: Error while parsing"))
+        << line;
+}
+
 TEST(Config, ADensityTimesItsLogarithmIsSafeAtZero) {
   const auto problem =
       written(heat, {"pde.equations='u_t = u_xx + u^2*log(u^2)*u'", "initial.u=0"}).problem;

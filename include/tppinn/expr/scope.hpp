@@ -64,14 +64,20 @@ class Scope {
   Value look_up(const Syntax& name, const Frame& frame);
   std::optional<Value> field_derivative(const Syntax& name, const Frame& frame);
   Value expand(Definition& definition, const Syntax& use, const Frame& frame);
+  double real_constant(const Syntax& syntax, const Frame& frame);
+  [[nodiscard]] std::vector<std::string> known_names(const Frame& frame) const;
+
+  // In calls.cpp.
+  static bool is_builtin(const std::string& name);
+  static void expect_arguments(const Syntax& call, const Source& source, std::size_t count);
+  static Value differentiated(const Value& value, const MultiIndex& order, const Syntax& syntax,
+                              const Source& source);
   Value call(const Syntax& call, const Frame& frame);
   Value call_native(const Native& function, const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
   Value find_root(const Syntax& call, const Frame& frame);
   std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name,
                                             Frame frame);
-  double real_constant(const Syntax& syntax, const Frame& frame);
-  [[nodiscard]] std::vector<std::string> known_names(const Frame& frame) const;
   [[nodiscard]] std::vector<std::string> function_names() const;
 
   Graph* graph_;

@@ -131,9 +131,13 @@ Tensor Fourier::inverse(const Tensor& modes) const {
   return values;
 }
 
-Tensor Fourier::bins(std::array<Index, 2> points, int sign) const {
-  const Tensor x = indices_[0].mul(sign).remainder(points[0]);
-  return x.add(indices_[1].mul(sign).remainder(points[1]), points[0]).to(at::kLong);
+const Tensor& Fourier::bins(std::array<Index, 2> points, int sign) const {
+  Tensor& bins = known_bins_[{points, sign}];
+  if (!bins.defined()) {
+    const Tensor x = indices_[0].mul(sign).remainder(points[0]);
+    bins = x.add(indices_[1].mul(sign).remainder(points[1]), points[0]).to(at::kLong);
+  }
+  return bins;
 }
 
 // On a grid of m points, modes that differ by m are the same: add them up, and transform that.

@@ -1,6 +1,8 @@
 // Real Fourier transforms of a grid that is divided among ranks.
 #pragma once
 
+#include <map>
+
 #include "reference/spectral/transform.hpp"
 #include "tppinn/comm/communicator.hpp"
 #include "tppinn/problem/problem.hpp"
@@ -47,7 +49,7 @@ class Fourier {
   [[nodiscard]] Plan plan_trade(const Tensor& my_rows, const Tensor& my_columns,
                                 Direction direction) const;
   /// Where each mode, or with `sign` -1 its conjugate, falls in the spectrum of another grid.
-  [[nodiscard]] Tensor bins(std::array<Index, 2> points, int sign) const;
+  [[nodiscard]] const Tensor& bins(std::array<Index, 2> points, int sign) const;
 
   comm::Communicator ranks_;
   std::array<Index, 2> points_;
@@ -59,6 +61,7 @@ class Fourier {
   Tensor indices_;        // [2, modes], whole numbers
   Tensor lacks_partner_;  // 1 where the conjugate mode is not kept
   Tensor twiddles_;
+  mutable std::map<std::pair<std::array<Index, 2>, int>, Tensor> known_bins_;
 };
 
 }  // namespace tppinn::reference

@@ -176,8 +176,9 @@ bool Stepper::is_finite() const { return !ranks_.any(!state_.sum().isfinite().it
 Tensor Stepper::sample(std::span<const expr::Symbol> symbols, std::array<Index, 2> points) const {
   std::vector<Tensor> modes;
   for (const expr::Symbol& symbol : symbols) {
-    modes.push_back(state_[system_->position(symbol)].cpu().mul(
-        derivative_factor(fourier_.wavenumbers(), symbol.order)));
+    Tensor& row = modes.emplace_back(state_[system_->position(symbol)].cpu());
+    if (symbol.order != expr::MultiIndex{})
+      row = row.mul(derivative_factor(fourier_.wavenumbers(), symbol.order));
   }
   return fourier_.sample(at::stack(modes), points);
 }
