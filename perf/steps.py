@@ -35,7 +35,7 @@ GPU_PEERS = [
     ("PyTorch compiled, recurrences by hand", "torch", "--compile"),
     ("PyTorch eager, recurrences by hand, stacked", "torch", "--mode stacked"),
 ]
-SECOND_ORDER_PEERS = [("JAX, recurrences by hand", "jax", "--optimizer lm --chunk 4096")]
+SECOND_ORDER_PEERS = [("JAX, recurrences by hand", "jax", "--optimizer lm")]
 
 
 @dataclass(frozen=True)

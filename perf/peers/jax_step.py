@@ -95,7 +95,7 @@ def levenberg_marquardt_step(state: Array, interior: Array, data: Array) -> Arra
             leaves = jax.tree.leaves(jax.jacrev(kind)(state[0], *point))
             return jnp.hstack([leaf.reshape(problem.components, -1) for leaf in leaves])
 
-        return jax.lax.map(one, points, batch_size=arguments.chunk).reshape(-1, len(flat))
+        return jax.vmap(one)(points).reshape(-1, len(flat))
 
     jacobian = jnp.vstack([jacobian_of(equation_rows, interior), jacobian_of(data_rows, *data)])
     here = rows(flat)
