@@ -11,7 +11,7 @@ CASES: dict[str, list[Path | str]] = {
     "2D, in a box of 30": [PERF / "collision-2d.toml", "constants.L=15"],
     "2D, in a box of 48": [PERF / "collision-2d.toml"],
 }
-REPEATS = 3
+REPEATS = 5
 
 
 def measure(machine: Machine) -> None:

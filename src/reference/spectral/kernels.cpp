@@ -26,7 +26,8 @@ constexpr Index run_of(const Combine& /*work*/) { return on_host ? mode_granule 
 
 TPPINN_KERNEL void apply(const Evaluate& work, Index first, Index count) {
   double* registers = work.registers + first;
-  for (Index n = 0; n < count; ++n) registers[(work.time_row * work.stride) + n] = work.time;
+  for (Index n = 0; n < count && work.time_row >= 0; ++n)
+    registers[(work.time_row * work.stride) + n] = work.time;
   expr::execute(work.program, work.length, registers, work.stride, static_cast<int>(count));
 }
 

@@ -23,7 +23,7 @@ struct Evaluate {
   int length;
   double* registers;
   Index points, stride;
-  Index time_row;
+  Index time_row;  ///< -1 if the tape does not read it
   double time;
 };
 void run(const Evaluate& work);

@@ -40,6 +40,8 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
       ranks_(ranks),
       fourier_(problem.domain, points, ranks, kokkos_place()),
       needed_(fields_in(system.rest())),
+      uses_time_(std::ranges::count(symbols_in(system.rest()), expr::Symbol::coordinate(expr::T)) >
+                 0),
       tape_(compile(needed_, system.rest())),
       program_(compute::upload(tape_.program(), kokkos_place())) {
   ranks.together([&] { matrices_ = system.matrices(fourier_.wavenumbers()); });
@@ -47,9 +49,8 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
   const Index modes = fourier_.wavenumbers().size(1);
   const Index size = std::ssize(system.state());
   const Index needed = std::ssize(needed_);
-  rows_ =
-      at::zeros({rest_row(stage_count) + needed, compute::round_up(modes, kernels::mode_granule)},
-                at::TensorOptions(place).dtype(at::kComplexDouble));
+  rows_ = at::zeros({rest_row(stage_count), compute::round_up(modes, kernels::mode_granule)},
+                    at::TensorOptions(place).dtype(at::kComplexDouble));
   const auto rows = [&](Index first, Index count) {
     return rows_.narrow(0, first, count).narrow(1, 0, modes);
   };
@@ -75,11 +76,11 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
     for (Tensor* each : matrices) *each = at::real(*each).contiguous();
   }
   Combination derivatives(rows_, modes);
-  derivatives.set(rest_row(stage_count), {{derivative_matrix_, 0}});
+  derivatives.set(rest_row(0), {{derivative_matrix_, 0}});
   differentiate_ = derivatives.plan();
-  to_grid_ = fourier_.plan(registers_.narrow(0, first_field_row, needed),
-                           rows(rest_row(stage_count), needed), Direction::Inverse);
   for (int stage = 0; stage < stage_count; ++stage) {
+    to_grid_.at(stage) = fourier_.plan(registers_.narrow(0, first_field_row, needed),
+                                       rows(rest_row(stage), needed), Direction::Inverse);
     to_modes_.at(stage) = fourier_.plan(registers_.narrow(0, tape_.inputs(), tape_.outputs()),
                                         rows(rest_row(stage), tape_.outputs()), Direction::Forward);
   }
@@ -103,7 +104,8 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
 }
 
 Index Stepper::rest_row(int stage) const {
-  return (2 * std::ssize(system_->state())) + (Index{stage} * tape_.outputs());
+  return (2 * std::ssize(system_->state())) +
+         (stage * std::max<Index>(tape_.outputs(), std::ssize(needed_)));
 }
 
 const Stepper::Tableau& Stepper::tableau(double step) {
@@ -129,7 +131,7 @@ const Stepper::Tableau& Stepper::tableau(double step) {
       terms = {{identity, 0}};
     }
     for (Combination::Term& term : terms) term.matrix = derivative_matrix_.bmm(term.matrix);
-    sums[stage].set(rest_row(stage_count), terms);
+    sums[stage].set(rest_row((stage + 1) % stage_count), terms);
   };
   if (scheme_ == Scheme::IntegratingFactor) {
     next(0, {half_way, rest(0, half[0], 0.5)});
@@ -157,14 +159,14 @@ void Stepper::advance(double time, double step, const problem::Interval& span) {
   const Tableau& chosen = tableau(step);
   for (int stage = 0; stage < stage_count; ++stage) {
     const double now = time + (fractions.at(stage) * step);
-    to_grid_();
+    to_grid_.at(stage)();
     kernels::run(kernels::Evaluate{
         .program = static_cast<const expr::Instruction*>(program_.data_ptr()),
         .length = static_cast<int>(tape_.program().size()),
         .registers = registers_.data_ptr<double>(),
         .points = registers_.size(1),
         .stride = registers_.stride(0),
-        .time_row = expr::T,
+        .time_row = uses_time_ ? expr::T : -1,
         .time = std::min(std::max(now, span.lower + margin), span.upper - margin)});
     to_modes_.at(stage)();
     chosen.sums.at(stage)();

@@ -43,7 +43,7 @@ class Stepper {
   };
 
   const Tableau& tableau(double step);
-  /// The first row of a stage's rest; the derivatives follow the last stage's.
+  /// The first of a stage's rows. They hold the derivatives that its rest needs, and then the rest.
   [[nodiscard]] Index rest_row(int stage) const;
 
   const SplitSystem* system_;
@@ -52,13 +52,14 @@ class Stepper {
   Fourier fourier_;
   SplitSystem::Matrices matrices_;
   std::vector<expr::Symbol> needed_;  // by the rest
+  bool uses_time_;
   expr::Tape tape_;
   Tensor program_, registers_;
-  Tensor rows_;   // of modes: the state, the next state, each stage's rest, and the derivatives
+  Tensor rows_;   // of modes: the state, the next state, and each stage's
   Tensor state_;  // the first of them
   Tensor derivative_matrix_;
-  Plan differentiate_, to_grid_, round_trip_;
-  std::array<Plan, stage_count> to_modes_;
+  Plan differentiate_, round_trip_;
+  std::array<Plan, stage_count> to_grid_, to_modes_;
   std::vector<Tableau> tableaus_;
 };
 
