@@ -197,7 +197,7 @@ optimize::Evaluation Stage::evaluate(const Tensor& trained, Pass pass) const {
     return term.to(at::kCPU, at::kDouble, /*non_blocking=*/true);
   };
   const double alpha = plan_->weight_penalty;
-  const double beta = slopes_ ? plan_->slope_recovery : 0;
+  const double beta = plan_->slope_recovery;
   Tensor weights;
   Tensor squared_weights;
   Tensor recovery;
@@ -206,7 +206,7 @@ optimize::Evaluation Stage::evaluate(const Tensor& trained, Pass pass) const {
     weights = trained.narrow(0, 0, is_weight_.numel()).mul(is_weight_);
     squared_weights = post(weights.dot(weights));
   }
-  if (beta > 0) {
+  if (beta > 0 && slopes_) {
     std::tie(recovery, recovery_gradient) = slopes_->recovery(trained);
     recovery = post(recovery);
   }
@@ -233,7 +233,7 @@ optimize::Evaluation Stage::evaluate(const Tensor& trained, Pass pass) const {
           .add_(is_weight_.narrow(0, 0, size), alpha / 2);
     }
   }
-  if (beta > 0) {
+  if (recovery.defined()) {
     result.terms[loss::term_count + 1] = setting_->ranks().agree(beta * recovery.item<double>());
     if (has_gradient) result.gradient.add_(recovery_gradient, beta);
   }

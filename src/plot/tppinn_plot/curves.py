@@ -33,7 +33,9 @@ def loss_panels(run: Run) -> list[Panel]:
 
     def terms(axes: Axes) -> None:
         for term in (term for term in TERMS if history[term].any()):
-            axes.semilogy(history["steps"], history[term], lw=0.7, label=term.replace("_", " "))
+            # A warm start meets its initial data to rounding, which would squash the rest.
+            values = np.ma.masked_less(history[term], 1e-16 * history["loss"])
+            axes.semilogy(history["steps"], values, lw=0.7, label=term.replace("_", " "))
         axes.set(xlabel="step", ylabel="loss")
         axes.legend(loc="upper right")
 
@@ -86,6 +88,7 @@ def unknown_panels(run: Run) -> list[Panel]:
             label = f"{name.removeprefix(prefix)} = {values[-1]:.6g}"
             axes.plot(run.history["steps"], values, label=label)
         axes.set(xlabel="step", ylabel="value")
+        axes.locator_params("x", integer=True)
         axes.legend(ncols=1 + len(constants) // 9, fontsize=8 if len(constants) < 9 else 5)
 
     def function(solution: Solution, name: str) -> Panel:

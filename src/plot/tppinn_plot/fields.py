@@ -152,7 +152,8 @@ def animation(run: Run, solution: Solution) -> FuncAnimation:
             (line,) = axes.plot(x, values[0])
             axes.set(xlabel="x", ylabel=label_of(solution, name))
             updates.append((partial(line.set_data, x), values))
-    title = figure.suptitle(run.title, parse_math=False)
+    figure.suptitle(run.title, parse_math=False)
+    clock = row[0].set_title("t")
     # Laid out once: the frames would otherwise shake, and take three times as long.
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
@@ -160,7 +161,7 @@ def animation(run: Run, solution: Solution) -> FuncAnimation:
     def show(moment: int) -> list[Any]:
         for update, frames in updates:
             update(frames[moment])
-        title.set_text(f"{run.title}: t = {t[moment]:.4g}")
+        clock.set_text(f"t = {t[moment]:.4g}")
         return []
 
     return FuncAnimation(
