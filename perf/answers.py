@@ -22,7 +22,7 @@ PEERS = {
     "jinns, self-scaled Broyden": ("jinns", "broyden"),
     "DeepXDE, Adam then L-BFGS": ("deepxde", "lbfgs"),
 }
-# The best of a short search, for the time that a peer gets. The damping is natural gradient's.
+# The best of a short search for natural gradient, in the time that a peer gets.
 TUNED = {
     "burgers": "--hidden 12 12 12 12 --points 5000 --damping 3e-5",
     "collision-slow": "--hidden 16 16 16 --points 2000 --damping 1e-8",
