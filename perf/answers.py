@@ -26,7 +26,7 @@ PEERS = {
 TUNED = {
     "burgers": "--hidden 12 12 12 12 --points 5000 --damping 3e-5",
     "collision-slow": "--hidden 16 16 16 --points 2000 --damping 1e-8",
-    "kdv5-two": "--hidden 10 10 10 --points 1500 --damping 1e-7",
+    "kdv5-two": "--hidden 10 10 10 --points 1500 --damping 1e-7 --mode jet",
 }
 
 

@@ -17,6 +17,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("file", help="a solution.h5 that is far better than the errors sought")
     parser.add_argument("--seconds", type=float, required=True)
     parser.add_argument("--optimizer", default="")
+    parser.add_argument("--mode", default="forward", help="how jinns takes derivatives")
     parser.add_argument("--hidden", type=int, nargs="+", default=[20, 20, 20])
     parser.add_argument("--points", type=int, default=2000)
     parser.add_argument("--damping", type=float, default=1e-6)

@@ -22,14 +22,14 @@ def main() -> None:
     x = np.linspace(problem.x[0], problem.x[1], 256)
     start = np.column_stack([x, np.full_like(x, problem.t[0])])
     conditions = [
-        dde.icbc.PointSetBC(start, problem.start(np, x)[:, n : n + 1], component=n)
+        dde.icbc.PointSetBC(start, problem.given(np, *start.T)[:, n : n + 1], component=n)
         for n in range(problem.components)
     ]
     if not problem.is_periodic:
         ends = np.array(
             [(end, t) for end in problem.x for t in np.linspace(problem.t[0], problem.t[1], 64)]
         )
-        conditions.append(dde.icbc.PointSetBC(ends, np.zeros((len(ends), 1))))
+        conditions.append(dde.icbc.PointSetBC(ends, problem.given(np, *ends.T)))
     data = dde.data.TimePDE(region, equation(problem, (1, 1)), conditions, arguments.points)
     widths = [2 + problem.is_periodic, *arguments.hidden, problem.components]
     network = dde.nn.FNN(widths, "tanh", "Glorot normal")

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import optax
 import taylor
 from equations import Array
-from jax.experimental.jet import jet
 from jax.flatten_util import ravel_pytree
 from jax.scipy.linalg import cho_factor, cho_solve
+from jax_modes import MODES
 from step import Given, parse_arguments, report
 from taylor import Layers
 
@@ -22,32 +22,11 @@ given = Given.read(arguments)
 problem = arguments.problem
 
 
-def by_forward_mode(layers: Layers, points: Array) -> tuple[list[Array], Array]:
-    def deeper(known: Callable[[Array], list[Array]], axis: int, at: Array) -> list[Array]:
-        direction = jnp.zeros_like(at).at[..., axis].set(given.scales[axis])
-        lower, higher = jax.jvp(known, (at,), (direction,))
-        return [*lower, higher[-1]]
-
-    def value(at: Array) -> list[Array]:
-        return [taylor.values(jnp, layers, at)]
-
-    along_x: Callable[[Array], list[Array]] = value
-    for _ in range(problem.order):
-        along_x = partial(deeper, along_x, 0)
-    return along_x(points), deeper(value, 1, points)[1]
-
-
-def by_jets(layers: Layers, points: Array) -> tuple[list[Array], Array]:
-    value = partial(taylor.values, jnp, layers)
-    still = jnp.zeros_like(points)
-    along_x, along_t = (still.at[..., axis].set(given.scales[axis]) for axis in (0, 1))
-    first, higher = jet(value, (points,), ([along_x] + [still] * (problem.order - 1),))
-    return [first, *higher], jax.jvp(value, (points,), (along_t,))[1]
-
-
 def equation_rows(layers: Layers, points: Array) -> Array:
-    if arguments.mode in ("forward", "jet"):
-        found = (by_jets if arguments.mode == "jet" else by_forward_mode)(layers, points)
+    if arguments.mode in MODES:
+        along_x, along_t = (jnp.zeros_like(points).at[..., n].set(given.scales[n]) for n in (0, 1))
+        value = partial(taylor.values, jnp, layers)
+        found = MODES[arguments.mode](value, points, along_x, along_t, problem.order)
     else:
         stacked = arguments.mode == "stacked"
         found = taylor.derivatives(jnp, layers, points, given.scales, problem.order, stacked)

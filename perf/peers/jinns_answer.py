@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -13,6 +12,7 @@ import optax
 from answer import Watch, parse_arguments
 from equations import Array
 from jax.experimental import io_callback
+from jax_modes import MODES
 from jinns.solver import GetJinnsVariableName
 from jinns.validation import AbstractValidationModule
 
@@ -24,17 +24,19 @@ watch = Watch(arguments)
 
 class Equation(jinns.loss.PDENonStatio):  # type: ignore[misc]
     def equation(self, t_x: Array, u: Any, params: Any) -> Array:
-        def deeper(known: Callable[[Array], list[Array]], axis: int, at: Array) -> list[Array]:
-            lower, higher = jax.jvp(known, (at,), (jnp.eye(2)[axis],))
-            return [*lower, higher[-1]]
+        along_t, along_x = jnp.eye(2)
+        found = MODES[arguments.mode](
+            lambda at: u(at, params), t_x, along_x, along_t, problem.order
+        )
+        return problem.residual(jnp, *found)
 
-        def value(at: Array) -> list[Array]:
-            return [u(at, params)]
 
-        along_x: Callable[[Array], list[Array]] = value
-        for _ in range(problem.order):
-            along_x = partial(deeper, along_x, 1)
-        return problem.residual(jnp, along_x(t_x), deeper(value, 0, t_x)[1])
+class Ends(jinns.loss.BoundaryConditionAbstract):  # type: ignore[misc]
+    def equation_u(self, ends: Array, u: Any, params: Any) -> tuple[Array, ...]:
+        return tuple(u(t_x, params) for t_x in ends.T)
+
+    def equation_f(self, ends: Array, params: Any, gridify: bool = False) -> tuple[Array, ...]:
+        return tuple(problem.given(jnp, x, t) for t, x in ends.T)
 
 
 class Looking(AbstractValidationModule):  # type: ignore[misc]
@@ -97,8 +99,8 @@ def main() -> None:
     loss = jinns.loss.LossPDENonStatio(
         u=network,
         dynamic_loss=Equation(Tmax=1),
-        boundary_condition=None if problem.is_periodic else jinns.loss.Dirichlet(),
-        initial_condition_fun=lambda x: problem.start(jnp, x[0]),
+        boundary_condition=None if problem.is_periodic else Ends(),
+        initial_condition_fun=lambda x: problem.given(jnp, x[0], problem.t[0]),
         t0=float(problem.t[0]),
         loss_weights=jinns.loss.LossWeightsPDENonStatio(
             dyn_loss=1.0, initial_condition=1.0, boundary_loss=None if problem.is_periodic else 1.0

@@ -17,7 +17,7 @@ arguments = parser.parse_args()
 
 def start_1d(x: Array, k: Array) -> tuple[Array, Array, float]:
     """The state, the squared wavenumbers and the horizon of configs/droplet/collision-slow.toml."""
-    return droplets_start(np, x).view(complex)[:, 0], k**2, 90
+    return droplets_start(np, x, 0).view(complex)[:, 0], k**2, 90
 
 
 def start_2d(x: Array, k: Array) -> tuple[Array, Array, float]:
