@@ -28,31 +28,9 @@ if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
   set_target_properties(tppinn_kokkos PROPERTIES CUDA_STANDARD 20)
 endif()
 
-add_library(tppinn STATIC
-  expr/calculus.cpp expr/calls.cpp expr/graph.cpp expr/scope.cpp expr/spelling.cpp expr/syntax.cpp
-  expr/table.cpp expr/tape.cpp expr/value.cpp
-  compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
-  comm/communicator.cpp comm/placement.cpp
-  io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp
-  problem/config.cpp problem/grid.cpp problem/problem.cpp problem/read_boundary.cpp
-  problem/read_initial.cpp problem/read_inverse.cpp problem/read_names.cpp
-  problem/read_problem.cpp problem/read_training.cpp problem/scales.cpp problem/section.cpp
-  problem/toml.cpp
-  network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp
-  network/model.cpp network/partition.cpp network/polynomials.cpp
-  network/slopes.cpp network/storage.cpp network/tile.cpp
-  loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
-  optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
-  optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
-  reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp
-  reference/spectral/fourier.cpp reference/spectral/ground_state.cpp reference/spectral/phi.cpp
-  reference/spectral/refinement.cpp reference/spectral/run.cpp reference/spectral/stepper.cpp
-  reference/spectral/system.cpp reference/spectral/transform.cpp
-  march/bench.cpp march/blocks.cpp march/checkpoint.cpp march/control.cpp march/design.cpp
-  march/drift.cpp march/folder.cpp march/grids.cpp march/handoff.cpp march/history.cpp
-  march/identity.cpp march/inference.cpp march/marcher.cpp march/memory.cpp march/planning.cpp
-  march/records.cpp march/refinement.cpp march/run.cpp march/solution.cpp march/stage.cpp
-  march/summary.cpp march/trained_run.cpp march/version.cpp march/weighing.cpp march/yardstick.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^app/|^compute/cuda/|nccl[.]cpp$|spectral/kernels[.]cpp$")
+add_library(tppinn STATIC ${sources})
 if(TPPINN_CUDA)
   target_sources(tppinn PRIVATE compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()

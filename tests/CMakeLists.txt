@@ -1,19 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
-add_executable(tppinn-tests
-  support/fixtures.cpp support/main.cpp support/oracle.cpp
-  comm/ranks_test.cpp
-  compute/backend_test.cpp
-  expr/language_test.cpp expr/property_test.cpp
-  gpu/parity_test.cpp
-  io/archive_test.cpp io/csv_test.cpp
-  loss/patches_test.cpp loss/ranks_test.cpp loss/sampling_test.cpp
-  march/paper_loss_test.cpp
-  network/jets_test.cpp
-  optimize/optimizer_test.cpp
-  problem/config_test.cpp
-  reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp
-  reference/transform_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.cpp */*_test.cpp)
+add_executable(tppinn-tests ${sources})
 target_include_directories(tppinn-tests PRIVATE . ../src)
 target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
 # The work is in the library; optimising the tests would only make them slow to build.
@@ -64,7 +52,9 @@ if(lacks_modules)
   message(WARNING "python3 lacks one of pytest, h5py, matplotlib and xarray, so the tests in tests/cli are left out")
   return()
 endif()
-foreach(name IN ITEMS control docs eval formats initial input inverse jobs package plot reference restart training)
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+list(TRANSFORM scripts REPLACE ".*/test_(.*)[.]py" "\\1")
+foreach(name IN LISTS scripts)
   add_test(NAME cli-${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
   set_tests_properties(cli-${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment};TPPINN_BUILD=${PROJECT_BINARY_DIR}"
