@@ -76,11 +76,71 @@ void write_contents(h5::File& file, const Archive& archive) {
   }
   for (const auto& [name, axes] : archive.axes) {
     for (unsigned n = 0; n < axes.size(); ++n) {
+      if (axes[n].empty()) continue;
       const h5::DataSet scale = file.getDataSet(axes[n]);
       if (H5DSis_scale(scale.getId()) == 0) check(H5DSset_scale(scale.getId(), axes[n].c_str()));
       check(H5DSattach_scale(file.getDataSet(name).getId(), scale.getId(), n));
     }
   }
+}
+
+void* resize_image(std::size_t size, H5FD_file_image_op_t /*why*/, void* image) noexcept {
+  auto& bytes = *static_cast<std::string*>(image);
+  try {
+    bytes.resize(size);
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+  return bytes.data();
+}
+
+/// Makes `image` the memory of HDF5's in-memory driver, so that it outlives the file.
+herr_t keep_in(std::string& image, hid_t access) {
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = resize_image,
+      .image_memcpy = nullptr,
+      .image_realloc = [](void*, auto... rest) { return resize_image(rest...); },
+      .image_free = [](void*, H5FD_file_image_op_t, void*) { return 0; },
+      .udata_copy = [](void* owner) { return owner; },
+      .udata_free = [](void*) { return 0; },
+      .udata = &image};
+  return H5Pset_file_image_callbacks(access, &callbacks);
+}
+
+/// The bytes of the closed file. H5Fget_file_image gives those of the open one, whose superblock
+/// has a wrong checksum in HDF5 1.x.
+std::string image_of(const Archive& archive, const std::string& name) {
+  std::string image;
+  h5::FileAccessProps access;
+  access.add(Property{[](hid_t list) { return H5Pset_fapl_core(list, 1 << 16, false); }});
+  access.add(Property{[&](hid_t list) { return keep_in(image, list); }});
+  access.add(h5::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));  // checksums on metadata
+  ssize_t size = 0;
+  {
+    h5::File file(name, h5::File::Truncate, timeless<h5::FileCreateProps>(), access);
+    write_contents(file, archive);
+    file.flush();
+    size = H5Fget_file_image(file.getId(), nullptr, 0);
+    check(size);
+  }
+  image.resize(size);
+  return image;
+}
+
+/// The path of each dimension's first scale. A reference that leads nowhere, as copying a dataset
+/// to another file leaves, counts as no scale.
+std::vector<std::string> scales_of(const h5::DataSet& dataset, std::size_t rank) {
+  const H5DS_iterate_t take_path = [](hid_t, unsigned, hid_t scale, void* path) {
+    std::string& text = *static_cast<std::string*>(path);
+    text.resize(std::max<ssize_t>(H5Iget_name(scale, nullptr, 0), 0));
+    H5Iget_name(scale, text.data(), text.size() + 1);
+    text.erase(0, 1);  // the root's slash
+    return 1;
+  };
+  std::vector<std::string> paths(rank);
+  for (unsigned n = 0; n < rank; ++n)
+    H5DSiterate_scales(dataset.getId(), n, nullptr, take_path, &paths[n]);
+  return paths;
 }
 
 void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& archive) {
@@ -98,6 +158,7 @@ void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& 
                                   is_complex ? at::kComplexDouble : at::kDouble);
   dataset.read_raw(static_cast<char*>(tensor.data_ptr()), number_type(is_complex));
   archive.arrays[name] = tensor;
+  archive.axes[name] = scales_of(dataset, shape.size());
 }
 
 void read_group(const h5::Group& group, const std::string& prefix, Archive& archive) {
@@ -127,21 +188,7 @@ void Archive::add_group(const std::string& name, const std::map<std::string, Ten
 
 // The file is put together in memory, so HDF5 never meets a full disk or a file lock.
 void write_archive(const Path& path, const Archive& archive, const Path& backup) {
-  h5::FileAccessProps access;
-  access.add(Property{[](hid_t list) { return H5Pset_fapl_core(list, 1 << 16, false); }});
-  access.add(h5::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));  // checksums on metadata
-  std::string image;
-  {
-    h5::File file(path.string() + ".image", h5::File::Truncate, timeless<h5::FileCreateProps>(),
-                  access);
-    write_contents(file, archive);
-    file.flush();
-    const ssize_t size = H5Fget_file_image(file.getId(), nullptr, 0);
-    check(size);
-    image.resize(size);
-    check(H5Fget_file_image(file.getId(), image.data(), image.size()));
-  }
-  write_atomically(path, image, backup);
+  write_atomically(path, image_of(archive, path.string() + ".image"), backup);
 }
 
 Archive read_archive(const Path& path) {

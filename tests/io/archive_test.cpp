@@ -30,6 +30,24 @@ class ArchiveFile : public testing::Test {
 
 TEST_F(ArchiveFile, ReadsBackWhole) { EXPECT_TRUE(is_intact(io::read_archive(path))); }
 
+TEST_F(ArchiveFile, ReadsEachDimensionsScaleAndWritesItAgain) {
+  archive.arrays["grid/x"] = noise({40}, 3);
+  archive.axes["real"] = {"", "grid/x"};
+  const decltype(archive.axes) expected = {
+      {"real", {"", "grid/x"}}, {"grid/x", {""}}, {"group/complex", {""}}};
+  for (int pass = 0; pass < 2; ++pass) {
+    io::write_archive(path, archive);
+    archive = io::read_archive(path);
+    EXPECT_EQ(archive.axes, expected);
+  }
+}
+
+TEST_F(ArchiveFile, ReadsBackWholeWhenItsImageHasGrownManyTimes) {
+  archive.arrays["large"] = noise({300, 1000}, 3);
+  io::write_archive(path, archive);
+  EXPECT_TRUE(is_intact(io::read_archive(path)));
+}
+
 TEST_F(ArchiveFile, NeverReadsAsSomethingElseWhenDamaged) {
   const std::string bytes = io::read_file(path);
   int refused = 0;

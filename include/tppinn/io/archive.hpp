@@ -21,7 +21,8 @@ struct Archive {
   /// By path, such as "reference/psi". Float64 or complex128; on the host when read.
   std::map<std::string, Tensor> arrays{};
   std::map<std::string, std::string> texts{};
-  /// For an array, the 1D arrays to attach to its dimensions as scales. Written, but not read.
+  /// For an array, the path of the 1D array that is each dimension's scale, or "" where it has
+  /// none. Every array that is read has an entry.
   std::map<std::string, std::vector<std::string>> axes{};
 
   /// The arrays under "GROUP/", without that prefix.
