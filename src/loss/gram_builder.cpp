@@ -65,10 +65,7 @@ GramBuilder<T>::GramBuilder(Sweep<T>& sweep, Index unknowns, JointRows joints)
 template <class T>
 Sums GramBuilder<T>::build(const T* weights) {
   const bool is_whole = sweep_.patches == 1;
-  {
-    const Stopwatch stopwatch = sweep_.time_compute();
-    products_.zero_();
-  }
+  sweep_.time_compute([&] { products_.zero_(); });
   const double cost = static_cast<double>(size_ * sweep_.shape.expressions) / sweep_.shape.channels;
   sweep_.for_each_slice(cost, capacity_, [&](std::span<const Task> tasks) {
     is_whole ? add_to_whole(weights, tasks) : add_to_patches(weights, tasks);
@@ -161,17 +158,18 @@ Sums GramBuilder<T>::finish_whole() {
   Sums sums = sweep_.reduce(false);
   const Tensor gram = products_[0];
   if (triangle_.defined()) {
-    const Stopwatch stopwatch = sweep_.time_reduce();
     compute::PackTriangle copy{
         .extent = {size_ + 1, compute::round_up(size_ + 1, compute::granule)},
         .square = compute::view<double>(gram),
         .packed = triangle_.data_ptr<double>(),
         .unpack = false};
     const compute::Backend<T>& backend = sweep_.device.template backend<T>();
-    backend.launch(copy);
-    sweep_.ranks.sum(triangle_);
-    copy.unpack = true;
-    backend.launch(copy);
+    sweep_.time_reduce([&] {
+      backend.launch(copy);
+      sweep_.ranks.sum(triangle_);
+      copy.unpack = true;
+      backend.launch(copy);
+    });
   }
   sums.projection = gram[size_].narrow(0, 0, size_).clone();
   sums.gram.whole = gram.narrow(0, 0, size_).narrow(1, 0, size_);

@@ -110,8 +110,7 @@ class TiledLoss : public Loss {
     const Index capacity = sweep_.capacity;
     const Range mine = sweep_.ranks.share(sampler.count());
     const Tensor squares = at::zeros({sampler.count()}, device.options());
-    {
-      const Stopwatch stopwatch = sweep_.time_compute();
+    sweep_.time_compute([&] {
       const Tensor values =
           sweep_.scratch(formula.count, compute::round_up(mine.count, compute::granule));
       device.on_each_worker([&](int n) {
@@ -123,9 +122,8 @@ class TiledLoss : public Loss {
       });
       squares.narrow(0, mine.first, mine.count)
           .copy_(values.narrow(1, 0, mine.count).to(at::kDouble).square().sum(0));
-    }
-    const Stopwatch stopwatch = sweep_.time_reduce();
-    sweep_.ranks.sum(squares);
+    });
+    sweep_.time_reduce([&] { sweep_.ranks.sum(squares); });
     return squares.sqrt();
   }
 

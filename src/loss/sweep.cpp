@@ -1,6 +1,7 @@
 #include "loss/sweep.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 namespace tppinn::loss {
 namespace {
@@ -70,7 +71,6 @@ void Sweep<T>::for_each_slice(double cost, Index tile_points,
   sums_.zero_();
   for (Index slice = 0; slice < slices; ++slice) {
     observer.poll();
-    const Stopwatch stopwatch = time_compute();
     tasks_.clear();
     for (const Block& block : blocks) {
       const Index count = block.sampler.count();
@@ -79,7 +79,7 @@ void Sweep<T>::for_each_slice(double cost, Index tile_points,
         tasks_.push_back({&block, {mine.first + done, std::min(tile_points, mine.count - done)}});
       }
     }
-    work(tasks_);
+    time_compute([&] { work(tasks_); });
   }
 }
 
@@ -107,12 +107,13 @@ Tensor Sweep<T>::projection(int worker) const {
 
 template <class T>
 Sums Sweep<T>::reduce(bool with_projection) const {
-  const Stopwatch stopwatch = time_reduce();
   const Index squares = patches * term_count;
   const Tensor parts = sums_.narrow(1, 0, with_projection ? sums_.size(1) : squares);
   const Tensor total = parts[0].clone();
-  for (int n = 1; n < device.workers(); ++n) total.add_(parts[n]);
-  ranks.sum(total);
+  time_reduce([&] {
+    for (int n = 1; n < device.workers(); ++n) total.add_(parts[n]);
+    ranks.sum(total);
+  });
 
   Sums sums{.by_patch = std::vector<double>(patches), .projection = total.slice(0, squares)};
   const std::vector<double> values = compute::to_vector(total.slice(0, 0, squares));
@@ -121,6 +122,16 @@ Sums Sweep<T>::reduce(bool with_projection) const {
     sums.by_patch[n / term_count] += values[n];
   }
   return sums;
+}
+
+// Not a scope guard: a wait for a card that has failed throws, or never ends.
+template <class T>
+void Sweep<T>::time(const std::function<void()>& work, double* total) const {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  if (total == nullptr) return;
+  device.synchronize();
+  *total += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 template class Sweep<float>;

@@ -1,8 +1,6 @@
 // Passes of this rank's points through the network, a tile at a time, and the sums that they make.
 #pragma once
 
-#include <chrono>
-
 #include "loss/sampler.hpp"
 #include "tppinn/loss/loss.hpp"
 #include "tppinn/network/tile.hpp"
@@ -11,24 +9,6 @@ namespace tppinn::loss {
 
 using comm::Range;
 using compute::Matrix;
-
-/// Adds its own lifetime to a total, if there is one.
-class Stopwatch {
- public:
-  Stopwatch(const compute::Device& device, double* total) : device_(device), total_(total) {}
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() {
-    if (total_ == nullptr) return;
-    device_.synchronize();
-    *total_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  const compute::Device& device_;
-  double* total_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 struct Block {
   Term term;
@@ -78,8 +58,11 @@ class Sweep {
   /// Adds up the workers' and the ranks' sums.
   [[nodiscard]] Sums reduce(bool with_projection) const;
 
-  [[nodiscard]] Stopwatch time_compute() const { return {device, observer.compute_seconds}; }
-  [[nodiscard]] Stopwatch time_reduce() const { return {device, observer.reduce_seconds}; }
+  /// Each runs `work`, and adds the time until the device has done it to the observer's total.
+  void time_compute(const std::function<void()>& work) const {
+    time(work, observer.compute_seconds);
+  }
+  void time_reduce(const std::function<void()>& work) const { time(work, observer.reduce_seconds); }
   [[nodiscard]] Tensor scratch(Index rows, Index columns) const {
     return device.scratch(rows, columns, compute::scalar_type<T>);
   }
@@ -95,6 +78,8 @@ class Sweep {
   Index capacity = 0;  ///< points in a tile
 
  private:
+  void time(const std::function<void()>& work, double* total) const;
+
   double all_points_ = 0;
   std::vector<network::Tile<T>> tiles_;
   std::vector<Task> tasks_;
