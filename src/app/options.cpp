@@ -60,6 +60,9 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
         ->type_name("DIR");
     add_device(command);
     command
+        .add_option("--reduction", options.device.reduction, "What adds up GPUs' results [auto]")
+        ->check(CLI::IsMember({"auto", "nccl", "mpi"}));
+    command
         .add_option("--max-time", max_time,
                     "Stop with a checkpoint after such as 90s, 45m or 11:30:00")
         ->type_name("TIME");
@@ -92,9 +95,15 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   eval->add_option("expressions", options.expressions,
                    "Of the fields and their derivatives [the fields]")
       ->type_name("EXPR");
+  // At `--`, CLI11 leaves a subcommand unless one of its positionals is still empty. This one stays
+  // so.
+  eval->add_option("unreached")->group("");
   add_device(*eval);
   eval->footer("Example:\n  tppinn-mpi eval runs/quickstart points.csv psi_xx 'abs(psi)^2'");
-  eval->callback([&options] { options.command = Options::Command::Eval; });
+  eval->callback([&options] {
+    options.command = Options::Command::Eval;
+    options.device.reduction = "mpi";  // the root works alone
+  });
   CLI::App* bench = add_command("bench", Options::Command::Bench,
                                 "Time training steps, split into compute, reduce and solve",
                                 "mpirun -n 4 tppinn-mpi bench config.toml --steps 20");

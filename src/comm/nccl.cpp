@@ -1,10 +1,12 @@
 #include "comm/nccl.hpp"
 
 #include <c10/cuda/CUDAStream.h>
+#include <fmt/format.h>
 #include <nccl.h>
 
 #include <chrono>
 #include <cstring>
+#include <exception>
 #include <stdexcept>
 #include <thread>
 
@@ -14,10 +16,16 @@ namespace {
 // Ranks meet at least every few seconds, except while the root writes a large file.
 constexpr std::chrono::minutes deadline{10};
 
+[[noreturn]] void fail(const std::string& cause) {
+  throw std::runtime_error(fmt::format("NCCL: {}; --reduction mpi runs without NCCL", cause));
+}
+
+/// The result gives only the kind of a failure. NCCL keeps the cause as its last error, which is
+/// one for the whole process.
 void check(ncclResult_t result) {
-  if (result != ncclSuccess && result != ncclInProgress) {
-    throw std::runtime_error(std::string("NCCL: ") + ncclGetErrorString(result));
-  }
+  if (result == ncclSuccess || result == ncclInProgress) return;
+  const std::string_view cause = ncclGetLastError(nullptr);
+  fail(fmt::format("{}{}{}", ncclGetErrorString(result), cause.empty() ? "" : ": ", cause));
 }
 
 class Group : public Nccl {
@@ -25,8 +33,11 @@ class Group : public Nccl {
   Group(const ncclUniqueId& id, int rank, int size) {
     check(ncclCommInitRank(&handle_, size, id, rank));
   }
-  // Unlike ncclCommDestroy, this does not wait for ranks that may have died.
-  ~Group() override { ncclCommAbort(handle_); }
+  // Both ncclCommDestroy and ncclCommAbort may wait for the other ranks, which know nothing of an
+  // exception here. It would then never be reported, so the group is left to end with the process.
+  ~Group() override {
+    if (std::uncaught_exceptions() == 0) ncclCommDestroy(handle_);
+  }
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
 
@@ -50,9 +61,8 @@ class Group : public Nccl {
       ncclResult_t state = ncclSuccess;
       check(ncclCommGetAsyncError(handle_, &state));
       check(state);
-      if (std::chrono::steady_clock::now() - start > deadline) {
-        throw std::runtime_error("NCCL: a collective has not ended in 10 minutes");
-      }
+      if (std::chrono::steady_clock::now() - start > deadline)
+        fail(fmt::format("a collective has not ended in {} minutes", deadline.count()));
       std::this_thread::yield();
     }
   }

@@ -56,7 +56,10 @@ Placement place(Communicator ranks, const DeviceRequest& request) {
   const int threads = request.threads > 0 ? request.threads : fair_threads(masks, node.rank());
   const auto device = on_cards ? compute::Device::cuda(node.rank() % cards, request.allow_tf32)
                                : compute::Device::cpu(threads);
-  ranks.connect_cards(device);
+  const bool insists = request.reduction == "nccl";
+  if (insists || (request.reduction == "auto" && ranks.size() > 1)) ranks.connect_cards(device);
+  if (insists && !ranks.uses_nccl())
+    throw InputError("--reduction nccl: every rank needs a CUDA card to itself");
 
   const auto sharers = std::ranges::count(node.gather(device.uuid()), device.uuid());
   const compute::Index share = device.memory() / sharers;

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,16 @@ def test_a_complex_field_is_two_columns_and_periodic_to_the_bit():
     assert columns["psi_real"][0] == columns["psi_real"][1]
     psi = arrays("out/solution.h5")["psi"]
     assert columns["psi_real"][2] == pytest.approx(psi[0, psi.shape[1] // 2].real, abs=1e-12)
+
+
+@pytest.mark.parametrize("mark", range(4))
+def test_an_expression_may_start_with_a_minus_anywhere_after_two_dashes(mark):
+    tppinn("heat.toml", "--output", "out")
+    Path("points.csv").write_text("x,t\n0.5,0\n")
+    words = ["out", "points.csv", "u", "-abs(u)", "--u"]
+    words.insert(mark, "--")
+    printed = subprocess.check_output(["tppinn-mpi", "eval", *words], text=True)
+    assert np.ravel(list(table(printed).values())) == pytest.approx([0.5, 0, 1, -1, 1], abs=1e-3)
 
 
 def test_what_cannot_be_evaluated_is_refused():

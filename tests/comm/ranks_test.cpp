@@ -24,6 +24,13 @@ TEST(Communicator, OneRanksErrorReachesAll) {
   EXPECT_EQ(message_of<SharedFault>([&] { on_last(std::runtime_error("broken")); }), "broken");
 }
 
+TEST(Communicator, RefusesNcclWithoutCards) {
+  const auto place = [] {
+    comm::place(comm::Communicator::world(), {.kind = "cpu", .threads = 1, .reduction = "nccl"});
+  };
+  EXPECT_EQ(message_of(place), "--reduction nccl: every rank needs a CUDA card to itself");
+}
+
 TEST(Communicator, GathersTextsOfAnyLength) {
   const auto ranks = comm::Communicator::world();
   const auto texts = ranks.gather(std::string(ranks.rank(), 'a'));

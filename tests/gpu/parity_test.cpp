@@ -93,13 +93,8 @@ INSTANTIATE_TEST_SUITE_P(Emulated, Parity,
 INSTANTIATE_TEST_SUITE_P(Cuda, Parity,
                          testing::Combine(testing::Values(true), testing::ValuesIn(cases())));
 
-TEST(Cuda, RanksReduceByNcclUnlessTheyShareACard) {
-  const int cards = compute::Device::cuda_cards();
-  if (cards == 0) GTEST_SKIP() << "no CUDA card";
-  const auto placement = comm::place(comm::Communicator::world(), {});
+void expect_right_collectives(const comm::Placement& placement) {
   const comm::Communicator& ranks = placement.ranks;
-  EXPECT_EQ(ranks.uses_nccl(), ranks.size() <= cards);
-
   const Tensor values = noise({100000}, 1).to(placement.device.options());
   const Tensor sum = values.mul(ranks.rank() + 1);
   ranks.sum(sum);
@@ -107,6 +102,30 @@ TEST(Cuda, RanksReduceByNcclUnlessTheyShareACard) {
   const Tensor last = values.mul(ranks.rank() + 1);
   ranks.broadcast(last, ranks.size() - 1);
   EXPECT_TRUE(last.equal(values.mul(ranks.size())));
+}
+
+TEST(Cuda, SeveralRanksReduceByNcclUnlessTheyShareACard) {
+  const int cards = compute::Device::cuda_cards();
+  if (cards == 0) GTEST_SKIP() << "no CUDA card";
+  const auto placement = comm::place(comm::Communicator::world(), {});
+  const int ranks = placement.ranks.size();
+  EXPECT_EQ(placement.ranks.uses_nccl(), ranks > 1 && ranks <= cards);
+  expect_right_collectives(placement);
+}
+
+// On one rank, so that a node with one card runs NCCL too.
+TEST(Cuda, NcclCanBeForced) {
+  if (compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+  const auto placement = comm::place(comm::Communicator::self(), {.reduction = "nccl"});
+  EXPECT_TRUE(placement.ranks.uses_nccl());
+  expect_right_collectives(placement);
+}
+
+TEST(Cuda, MpiCanBeForced) {
+  if (compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+  const auto placement = comm::place(comm::Communicator::world(), {.reduction = "mpi"});
+  EXPECT_FALSE(placement.ranks.uses_nccl());
+  expect_right_collectives(placement);
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ struct DeviceRequest {
   std::string kind = "auto";  ///< "auto" takes cards if every rank sees one; or "cpu", "cuda"
   int threads = 0;            ///< 0: the cores this rank is bound to, shared with those on them
   bool allow_tf32 = false;
+  /// "auto" takes NCCL for several ranks with a card each; or "nccl", "mpi" (through the host)
+  std::string reduction = "auto";
 };
 
 /// A rank's device, and the ranks it works with.
@@ -19,7 +21,7 @@ struct Placement {
   int idle_cores = 0;     ///< cores of this node that no rank will use
 };
 
-/// Collective. Asking for a card where there is none is an `InputError`.
+/// Collective. Asking for a card, or for NCCL, where it cannot be had is an `InputError`.
 Placement place(Communicator ranks, const DeviceRequest& request);
 
 }  // namespace tppinn::comm

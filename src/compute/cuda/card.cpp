@@ -5,6 +5,7 @@
 #include <ATen/cuda/Exceptions.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
+#include <cublasLt.h>
 #include <fmt/ranges.h>
 
 #include "compute/cuda/launch.hpp"
@@ -35,11 +36,29 @@ class CudaBackend : public TorchBackend<T> {
   }
 };
 
+/// Such as "13.1.0", from cublasGetProperty or its like.
+std::string version_from(cublasStatus_t (*get)(libraryPropertyType, int*)) {
+  std::vector<int> parts;
+  for (const libraryPropertyType part : {MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL})
+    TORCH_CUDABLAS_CHECK(get(part, &parts.emplace_back()));
+  return fmt::format("{}", fmt::join(parts, "."));
+}
+
+/// A toolkit's cuBLAS with a wheel's cuBLASLt, or the reverse, fails at some later product.
+void check_cublas() {
+  const std::string blas = version_from(cublasGetProperty);
+  const std::string light = version_from(cublasLtGetProperty);
+  if (blas == light) return;
+  throw std::runtime_error(fmt::format(
+      "cuBLAS {} was loaded with cuBLASLt {}; ldd shows where each comes from", blas, light));
+}
+
 }  // namespace
 
 int count_cards() { return c10::cuda::device_count(); }
 
 Card open_card(int index, bool allow_tf32) {
+  check_cublas();
   const at::Device place(at::kCUDA, static_cast<at::DeviceIndex>(index));
   at::globalContext().lazyInitDevice(at::kCUDA);
   c10::cuda::set_device(place.index());
