@@ -10,4 +10,6 @@
 set -euo pipefail
 
 # mpirun takes this shell's place, so it gets Slurm's warning signal and passes it to the ranks.
-exec mpirun -n "$SLURM_NTASKS" --map-by "slot:PE=$SLURM_CPUS_PER_TASK" tppinn-mpi "$@" --device cpu
+# A CPU of Slurm's is a hardware thread, and PE counts whole cores unless told otherwise.
+exec mpirun -n "$SLURM_NTASKS" --use-hwthread-cpus --map-by "slot:PE=$SLURM_CPUS_PER_TASK" \
+  tppinn-mpi "$@" --device cpu

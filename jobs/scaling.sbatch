@@ -10,6 +10,10 @@
 #SBATCH --time=00:30:00
 set -euo pipefail
 
+# `--bind-to none`, for Open MPI 5 and 4. They would give each rank one core, whatever its threads,
+# and refuse more ranks than cores where Slurm has counted hardware threads.
+export PRTE_MCA_hwloc_default_binding_policy=none OMPI_MCA_hwloc_base_binding_policy=none
+
 counts=()
 for ((count = 1; count < SLURM_NTASKS; count *= 2)); do counts+=("$count"); done
 counts+=("$SLURM_NTASKS")

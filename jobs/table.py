@@ -3,9 +3,12 @@
 import argparse
 import csv
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
+
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def summary_of(folder: Path) -> dict[str, Any]:
@@ -37,6 +40,12 @@ def rows_of(folders: list[Path]) -> list[list[str]]:
     return rows
 
 
+def as_text(cell: str) -> str:
+    """Puts an apostrophe before what a spreadsheet would run as a formula."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(cell)
+    return "'" + cell if is_formula else cell
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -45,7 +54,7 @@ def main() -> None:
 
     rows = rows_of(arguments.folders)
     if arguments.csv:
-        csv.writer(sys.stdout).writerows(rows)
+        csv.writer(sys.stdout).writerows(map(as_text, row) for row in rows)
         return
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

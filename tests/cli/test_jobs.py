@@ -1,5 +1,7 @@
 """The Slurm scripts, run as Slurm runs them, with a stand-in for scontrol."""
 
+import csv
+import json
 import os
 import signal
 import subprocess
@@ -56,6 +58,37 @@ def test_a_finished_or_refused_job_is_not_requeued(sbatch):
 def test_a_plain_job_passes_the_signal_on(sbatch):
     job = sbatch("cpus.sbatch", "heat.toml", *ENDLESS, SLURM_NTASKS="1", SLURM_CPUS_PER_TASK="1")
     assert warn(job, "runs/heat", 0) == 75
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "tasks", "cpus"),
+    [("cpus.sbatch", [], "2", "2"), ("scaling.sbatch", ["--repeats", "1"], "3", "1")],
+)
+def test_slurms_cpus_may_be_hardware_threads(sbatch, monkeypatch, script, options, tasks, cpus):
+    Path("perf").symlink_to(ROOT / "perf")
+    Path("hosts").write_text(f"localhost slots={tasks}\n")
+    for policy in ("rmaps_default_mapping_policy", "hwloc_default_binding_policy"):
+        monkeypatch.delenv(f"PRTE_MCA_{policy}", raising=False)
+    monkeypatch.delenv("OMPI_MCA_rmaps_base_oversubscribe", raising=False)
+    monkeypatch.setenv("PRTE_MCA_prte_default_hostfile", "hosts")
+    monkeypatch.setenv("HWLOC_SYNTHETIC", "package:1 core:2 pu:2")
+    job = sbatch(script, "heat.toml", *options, SLURM_NTASKS=tasks, SLURM_CPUS_PER_TASK=cpus)
+    assert job.wait(timeout=300) == 0
+
+
+def test_no_cell_of_the_csv_table_is_a_formula():
+    values = {"=1+1": -0.5, "+a": "-pi/2", "@b": " =c", "-c": -1e-20}
+    for name, value in values.items():
+        Path(name).mkdir()
+        Path(name, "summary.json").write_text(json.dumps({"constants": {"k": value}}))
+    table = [sys.executable, ROOT / "jobs/table.py", "--csv", "--", *values]
+    rows = csv.reader(subprocess.check_output(table, text=True).splitlines())
+    assert [row[:2] for row in rows][1:] == [
+        ["'=1+1", "-0.5"],
+        ["'+a", "'-pi/2"],
+        ["'@b", "' =c"],
+        ["'-c", "-1e-20"],
+    ]
 
 
 def test_an_array_gives_a_table_with_a_row_for_each_value(sbatch):
