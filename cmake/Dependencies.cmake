@@ -37,3 +37,13 @@ foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp fftw3.h highfive/highfiv
   find_path(${library}_INCLUDE_DIR ${header} REQUIRED)
   target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
 endforeach()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Versions.cmake)
+
+# The spectral solver hands LibTorch's memory to Kokkos, so Kokkos must run where LibTorch can.
+foreach(device IN LISTS Kokkos_DEVICES)
+  if(device MATCHES "^(HIP|SYCL|OPENMPTARGET|OPENACC)$" OR (device STREQUAL "CUDA" AND NOT TPPINN_CUDA))
+    message(FATAL_ERROR "The Kokkos in ${Kokkos_DIR} is built for ${device}, and this build is not. "
+                        "Set Kokkos_ROOT to one that is built for the host.")
+  endif()
+endforeach()

@@ -1,4 +1,4 @@
-# Kokkos 3.4 or later, as the target Kokkos::kokkos: the site's own package, or else Debian's.
+# Kokkos, as the target Kokkos::kokkos: the site's own package, or else Debian's.
 # Debian's comes out of Trilinos, with a CMake package that is tied to /usr and that puts
 # /usr/include ahead of the compiler's headers, so its two files are found directly.
 
@@ -16,6 +16,8 @@ endif()
 
 find_path(Kokkos_DEBIAN_INCLUDE_DIR Kokkos_Core.hpp PATH_SUFFIXES trilinos)
 find_package_handle_standard_args(Kokkos REQUIRED_VARS Kokkos_DEBIAN_LIBRARY Kokkos_DEBIAN_INCLUDE_DIR)
+file(STRINGS ${Kokkos_DEBIAN_INCLUDE_DIR}/KokkosCore_config.h Kokkos_VERSION REGEX "^#define KOKKOS_VERSION ")
+string(REGEX REPLACE ".* ([0-9]+)([0-9][0-9])([0-9][0-9])$" "\\1.\\2.\\3" Kokkos_VERSION "${Kokkos_VERSION}")
 add_library(Kokkos::kokkos INTERFACE IMPORTED)
 target_include_directories(Kokkos::kokkos INTERFACE ${Kokkos_DEBIAN_INCLUDE_DIR})
 target_link_libraries(Kokkos::kokkos INTERFACE ${Kokkos_DEBIAN_LIBRARY} ${CMAKE_DL_LIBS})

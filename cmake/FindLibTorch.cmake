@@ -1,4 +1,4 @@
-# LibTorch 2.10 or later, as the target LibTorch::LibTorch; with TPPINN_CUDA, its CUDA half and
+# LibTorch, as the target LibTorch::LibTorch; with TPPINN_CUDA, its CUDA half and
 # NCCL too. It looks in LibTorch_ROOT, then in CMAKE_PREFIX_PATH, then in the torch package of the
 # Python on PATH. PyTorch's own CMake package is not used: it takes over the CUDA flags, and asks
 # for cuDNN and other libraries that we never call.
@@ -26,17 +26,28 @@ foreach(part IN LISTS parts)
   list(APPEND required LibTorch_${part}_LIBRARY)
 endforeach()
 if(TPPINN_CUDA)
-  # The NCCL that LibTorch loads anyway, so that a process never holds two.
-  find_path(LibTorch_NCCL_INCLUDE_DIR nccl.h
-            HINTS ${root}/../nvidia/nccl/include ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(LibTorch_NCCL_LIBRARY NAMES libnccl.so.2 nccl
-               HINTS ${root}/../nvidia/nccl/lib ${CUDAToolkit_LIBRARY_DIR})
-  list(APPEND required LibTorch_NCCL_LIBRARY)
-  # Likewise the runtime and cuBLAS, whose streams and handles we borrow from LibTorch.
   set(major ${CUDAToolkit_VERSION_MAJOR})
-  foreach(part IN ITEMS cudart cublas)
-    find_library(LibTorch_${part}_LIBRARY NAMES lib${part}.so.${major} ${part}
-                 HINTS ${root}/../nvidia/cu${major}/lib ${CUDAToolkit_LIBRARY_DIR})
+  if(LibTorch_c10_cuda_LIBRARY)
+    file(STRINGS ${LibTorch_c10_cuda_LIBRARY} runtime REGEX "^libcudart[^.]*[.]so[.][0-9]+" LIMIT_COUNT 1)
+    if(runtime MATCHES "[.]so[.]([0-9]+)" AND NOT CMAKE_MATCH_1 EQUAL major)
+      message(FATAL_ERROR "The LibTorch in ${root} is built for CUDA ${CMAKE_MATCH_1}, and the toolkit in "
+                          "${CUDAToolkit_BIN_DIR} is ${CUDAToolkit_VERSION}. Their major versions must agree.")
+    endif()
+  endif()
+
+  # The libraries that LibTorch loads anyway, so that a process never holds two: we borrow its
+  # streams and handles. They come before CMAKE_PREFIX_PATH, where a module may have put others.
+  set(bundles nccl cu${major} cuda_runtime cublas)  # a wheel for CUDA 12 has the last two
+  list(TRANSFORM bundles PREPEND ${root}/../nvidia/)
+  find_path(LibTorch_NCCL_INCLUDE_DIR nccl.h PATHS ${bundles} PATH_SUFFIXES include NO_DEFAULT_PATH)
+  find_path(LibTorch_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  foreach(part IN ITEMS nccl cudart cublas cublasLt)
+    set(names lib${part}.so.${major} ${part})
+    if(part STREQUAL "nccl")
+      set(names libnccl.so.2 nccl)
+    endif()
+    find_library(LibTorch_${part}_LIBRARY NAMES ${names} PATHS ${bundles} ${root} PATH_SUFFIXES lib NO_DEFAULT_PATH)
+    find_library(LibTorch_${part}_LIBRARY NAMES ${names} HINTS ${CUDAToolkit_LIBRARY_DIR})
     list(APPEND required LibTorch_${part}_LIBRARY)
   endforeach()
 endif()
@@ -57,5 +68,7 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   if(TPPINN_CUDA)
     target_include_directories(LibTorch::LibTorch INTERFACE
                                ${LibTorch_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+    # RPATH comes before LD_LIBRARY_PATH, where `module load cuda` puts another cuBLAS; RUNPATH does not.
+    target_link_options(LibTorch::LibTorch INTERFACE $<HOST_LINK:LINKER:--disable-new-dtags>)
   endif()
 endif()

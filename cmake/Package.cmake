@@ -14,7 +14,7 @@ install(EXPORT tppinn NAMESPACE tppinn:: FILE tppinnTargets.cmake DESTINATION ${
 configure_file(cmake/tppinnConfig.cmake.in tppinnConfig.cmake @ONLY)
 write_basic_package_version_file(tppinnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tppinnConfig.cmake ${PROJECT_BINARY_DIR}/tppinnConfigVersion.cmake
-              cmake/Dependencies.cmake cmake/FindKokkos.cmake cmake/FindLibTorch.cmake
+              cmake/Dependencies.cmake cmake/FindKokkos.cmake cmake/FindLibTorch.cmake cmake/Versions.cmake
         DESTINATION ${package})
 
 set(CPACK_GENERATOR TGZ)

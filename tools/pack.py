@@ -23,6 +23,7 @@ PLUGINS = ["lib/pmix/*.so", "lib/prte/*.so"]
 HEADERS = ["mpi*.h", "H5*.h", "hdf5*.h", "CLI", "fmt", "gmock", "gtest", "highfive", "hwy"]
 HEADERS += ["fftw3.h", "nlohmann", "toml++"]
 HEADERS += ["boost/mpl", "boost/preprocessor"]  # macros make up these files' names
+HEADERS += ["boost/version.hpp"]  # for cmake/Versions.cmake
 DATA = ["lib/cmake/GTest", "share/openmpi", "share/pmix", "share/prte"]
 DATA += ["etc/openmpi*", "etc/pmix*", "etc/prte*"]
 

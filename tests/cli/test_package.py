@@ -44,3 +44,10 @@ def test_the_installed_programs_and_library_work():
     run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "build")
     run("build/user")
+
+    Path("old/boost").mkdir(parents=True)
+    Path("old/boost/version.hpp").write_text("#define BOOST_VERSION 106600\n")
+    old = f"-Dboost_INCLUDE_DIR={Path('old').resolve()}"
+    refusal = subprocess.run(["cmake", "-B", "build", old], capture_output=True, text=True)
+    assert refusal.returncode != 0
+    assert "needs Boost 1.74 or later, and found 1.66" in refusal.stderr
