@@ -1,15 +1,23 @@
 #include "tppinn/expr/table.hpp"
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <optional>
 #include <span>
 
 namespace tppinn::expr {
 namespace {
 
+using Numbers = boost::container::static_vector<std::int64_t, Stencil::most_nodes>;
+
 // The sum of the weights' sizes. It is below 7 on even nodes, at their ends too.
-constexpr double most_magnification = 20;
+constexpr double most_magnification = 10;
+// As a fraction of the cell that is being bridged. The slope between two nodes that are closer is
+// mostly their values' rounding.
+constexpr double least_spacing = 0.5;
 
 /// The weight of `offsets[j]` in derivative `order`, at 0, of the polynomial through them.
 double lagrange_weight(std::span<const double> offsets, std::size_t j, int order) {
@@ -26,34 +34,81 @@ double lagrange_weight(std::span<const double> offsets, std::size_t j, int order
   return derivatives[order] / denominator;
 }
 
+/// Nodes are numbered on through the periods on both sides.
+std::int64_t wrapped(const Nodes& nodes, std::int64_t number) {
+  const std::int64_t count = std::ssize(nodes.places);
+  return ((number % count) + count) % count;
+}
+
+double place_of(const Nodes& nodes, std::int64_t number) {
+  const std::int64_t index = wrapped(nodes, number);
+  const std::int64_t turns = (number - index) / std::ssize(nodes.places);
+  return nodes.places[index] + (static_cast<double>(turns) * nodes.period);
+}
+
+/// The first node in this direction that is at least `spacing` away.
+std::optional<std::int64_t> next_node(const Nodes& nodes, std::int64_t from, int direction,
+                                      double spacing) {
+  for (std::int64_t n = from + direction; nodes.period > 0 || n == wrapped(nodes, n);
+       n += direction) {
+    if (std::abs(place_of(nodes, n) - place_of(nodes, from)) >= spacing) return n;
+  }
+  return std::nullopt;
+}
+
+std::array<double, Stencil::most_nodes> weights_of(const Nodes& nodes, const Numbers& numbers,
+                                                   double target, int order) {
+  std::array<double, Stencil::most_nodes> offsets{};
+  std::array<double, Stencil::most_nodes> weights{};
+  for (std::size_t j = 0; j < numbers.size(); ++j)
+    offsets[j] = place_of(nodes, numbers[j]) - target;
+  for (std::size_t j = 0; j < numbers.size(); ++j)
+    weights[j] = lagrange_weight(std::span(offsets).first(numbers.size()), j, order);
+  return weights;
+}
+
+/// The nodes for the cell that ends at node `above`. All targets in it share them, and both its
+/// ends are among them, so the interpolant is continuous.
+Numbers nodes_around(const Nodes& nodes, std::int64_t above) {
+  const double lower = place_of(nodes, above - 1);
+  const double upper = place_of(nodes, above);
+  const double spacing = least_spacing * (upper - lower);
+  const std::size_t most = std::min<std::size_t>(Stencil::most_nodes, nodes.places.size());
+  Numbers numbers{above - 1, above};
+  for (std::size_t round = 0; round < most && numbers.size() < most; ++round) {
+    if (const auto left = next_node(nodes, numbers.front(), -1, spacing))
+      numbers.insert(numbers.begin(), *left);
+    const auto right = next_node(nodes, numbers.back(), 1, spacing);
+    if (right && numbers.size() < most) numbers.push_back(*right);
+  }
+
+  const double middle = std::midpoint(lower, upper);
+  const auto magnification = [&] {
+    double sum = 0;
+    for (const double weight : weights_of(nodes, numbers, middle, 0)) sum += std::abs(weight);
+    return sum;
+  };
+  while (magnification() > most_magnification) {
+    const bool is_left_longer =
+        std::ranges::find(numbers, above) - numbers.begin() > std::ssize(numbers) / 2;
+    numbers.erase(is_left_longer ? numbers.begin() : numbers.end() - 1);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 Stencil::Stencil(const Nodes& nodes, double target, int order) {
   const std::vector<double>& places = nodes.places;
-  const std::int64_t count = std::ssize(places);
   target = nodes.period > 0
                ? target - (nodes.period * std::floor((target - places.front()) / nodes.period))
                : std::clamp(target, places.front(), places.back());
-  const std::int64_t above = std::ranges::lower_bound(places, target) - places.begin();
+  std::int64_t above = std::ranges::lower_bound(places, target) - places.begin();
+  if (nodes.period == 0) above = std::max<std::int64_t>(above, 1);
 
-  for (std::int64_t size = std::min<std::int64_t>(most_nodes, count);; size -= 2) {
-    std::int64_t first = above - (size / 2);
-    if (nodes.period == 0) first = std::clamp<std::int64_t>(first, 0, count - size);
-    std::array<double, most_nodes> storage{};
-    const std::span offsets = std::span(storage).first(size);
-    for (std::int64_t j = 0; j < size; ++j) {
-      const std::int64_t turns = ((first + j + count) / count) - 1;
-      indices[j] = first + j - (turns * count);
-      offsets[j] = places[indices[j]] + (static_cast<double>(turns) * nodes.period) - target;
-    }
-    double magnification = 0;
-    for (std::int64_t j = 0; j < size; ++j) {
-      magnification += std::abs(lagrange_weight(offsets, j, 0));
-    }
-    if (magnification > most_magnification && size > 3) continue;
-    for (std::int64_t j = 0; j < size; ++j) weights[j] = lagrange_weight(offsets, j, order);
-    return;
-  }
+  const Numbers numbers = places.size() == 1 ? Numbers{0} : nodes_around(nodes, above);
+  weights = weights_of(nodes, numbers, target, order);
+  for (std::size_t j = 0; j < numbers.size(); ++j) indices[j] = wrapped(nodes, numbers[j]);
 }
 
 double Table::at(double at_x, double at_y, int order_x, int order_y) const {
