@@ -58,8 +58,9 @@ void eval(const Options& options, const compute::Device& device) {
     for (const problem::Field& field : run.fields()) texts.push_back(field.name);
   }
   std::vector<std::string> headings = problem::coordinate_names(run.domain());
+  const auto taken = problem::exact_names(run.domain(), run.fields());
   const Tensor points =
-      problem::read_points(*io::DataFile::open(options.points, headings), run.domain());
+      problem::read_points(*io::DataFile::open(options.points, headings, taken), run.domain());
   const Tensor coordinates =
       headings.size() == expr::axis_count ? points : points.slice(0, 0, 3, 2);
 

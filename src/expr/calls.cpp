@@ -64,9 +64,31 @@ void Scope::expect_arguments(const Syntax& call, const Source& source, std::size
                              count == 1 ? "" : "s", call.operands.size()));
 }
 
+Real Scope::without_placeholders(Real expression) const {
+  return substitute(expression, [&](const Symbol& symbol) {
+    return meanings_.contains(symbol) ? meanings_.at(symbol) : std::nullopt;
+  });
+}
+
+void Scope::require_no_jump(Real expression, const std::function<Real(Real)>& slope_of,
+                            const Syntax& syntax, const Source& source) const {
+  auto switches = switches_in(expression, [&](Real level) { return !slope_of(level).is(0); });
+  if (!region_ || switches.empty()) return;
+  for (Real& level : switches) level = without_placeholders(level);
+  if (const auto place = find_jump(without_placeholders(expression), switches, *region_))
+    throw error_at(source, syntax.offset, dropped_delta(*place));
+}
+
 Value Scope::differentiated(const Value& value, const MultiIndex& order, const Syntax& syntax,
-                            const Source& source) {
-  const Value result{derivative(value.re, order), derivative(value.im, order), value.is_complex};
+                            const Source& source) const {
+  Value result = value;
+  for (const Axis axis : all_axes) {
+    const auto slope_of = [&](Real part) { return derivative(part, axis); };
+    for (int n = 0; n < order[axis]; ++n) {
+      for (const Real part : result.parts()) require_no_jump(part, slope_of, syntax, source);
+      result = {slope_of(result.re), slope_of(result.im), value.is_complex};
+    }
+  }
   for (const Symbol& symbol : fields_in(result.parts())) {
     if (total_order(symbol.order) <= max_order) continue;
     throw error_at(source, syntax.offset,
@@ -138,9 +160,14 @@ Value Scope::differentiate(const Syntax& call, const Frame& frame) {
   }
 
   // A function's parameter that stands for, say, `x - 5` or 0: differentiate, then put that in.
-  const auto [placeholder, value] = with_placeholder(call.operands[0], variable.name, frame);
+  const auto [placeholder, value] =
+      with_placeholder(call.operands[0], variable.name, without_placeholders(along.re), frame);
+  const auto slope_of = [&](Real part) { return partial(part, placeholder); };
   const auto finish = [&](Real part) {
-    for (int n = 0; n < times; ++n) part = partial(part, placeholder);
+    for (int n = 0; n < times; ++n) {
+      require_no_jump(part, slope_of, call, frame.source);
+      part = slope_of(part);
+    }
     return substitute(part, [&](const Symbol& symbol) {
       return symbol == placeholder ? std::optional(along.re) : std::nullopt;
     });
@@ -149,8 +176,9 @@ Value Scope::differentiate(const Syntax& call, const Frame& frame) {
 }
 
 std::pair<Symbol, Value> Scope::with_placeholder(const Syntax& syntax, const std::string& name,
-                                                 Frame frame) {
+                                                 std::optional<Real> meaning, Frame frame) {
   const Symbol placeholder = Symbol::datum(depth_);  // differs from any that is further out
+  meanings_[placeholder] = meaning;
   frame.arguments.insert_or_assign(name, Value::real(graph_->variable(placeholder)));
   return {placeholder, translate(syntax, frame)};
 }
@@ -160,7 +188,8 @@ Value Scope::find_root(const Syntax& call, const Frame& frame) {
   if (unknown.kind != Kind::Name) {
     throw error_at(frame.source, unknown.offset, "expected a name for the unknown");
   }
-  const auto [placeholder, value] = with_placeholder(call.operands[0], unknown.name, frame);
+  const auto [placeholder, value] =
+      with_placeholder(call.operands[0], unknown.name, std::nullopt, frame);
   const std::vector symbols{placeholder};
   if (value.is_complex || symbols_in(value.parts()) != symbols) {
     throw error_at(frame.source, call.offset,

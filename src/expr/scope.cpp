@@ -93,12 +93,12 @@ void Scope::check_constants() {
   }
 }
 
-Value Scope::expression(const Source& source) {
-  return translate_whole(parse_expression(source), source);
+Value Scope::expression(const Source& source, const std::optional<Region>& part) {
+  return translate_whole(parse_expression(source), source, part);
 }
 
-Value Scope::equation(const Source& source) {
-  return translate_whole(parse_equation(source), source);
+Value Scope::equation(const Source& source, const std::optional<Region>& part) {
+  return translate_whole(parse_equation(source), source, part);
 }
 
 double Scope::number(const Source& source) {
@@ -106,8 +106,10 @@ double Scope::number(const Source& source) {
   return real_constant(parse_expression(source), {source});
 }
 
-Value Scope::translate_whole(const Syntax& syntax, const Source& source) {
+Value Scope::translate_whole(const Syntax& syntax, const Source& source,
+                             const std::optional<Region>& part) {
   depth_ = work_ = 0;
+  region_ = part ? part : domain_;
   try {
     return translate(syntax, {source});
   } catch (const GraphFull& error) {

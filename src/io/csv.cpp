@@ -33,11 +33,24 @@ std::string_view trimmed(std::string_view text, std::string_view blanks = " \t")
 }
 
 /// A spreadsheet's error, such as #DIV/0!, is a cell and no comment.
-bool is_comment(const Line& line) {
-  const std::string_view text = trimmed(line.text, " \t\"");
+bool is_comment(std::string_view line) {
+  const std::string_view text = trimmed(line, " \t\"");
   if (!text.starts_with('#')) return text.starts_with('%');
   const std::string_view word = text.substr(0, text.find_first_of(" \t,;\""));
   return word.size() < 4 || (word != "#N/A" && !word.ends_with('!') && !word.ends_with('?'));
+}
+
+std::string_view without_comment(std::string_view line) {
+  std::size_t start = line.find(" #");
+  while (start != std::string_view::npos && !is_comment(line.substr(start)))
+    start = line.find(" #", start + 1);
+  return line.substr(0, start);
+}
+
+/// As NumPy, C, R and spreadsheets write a value that is not there.
+bool is_gap(const std::string& cell) {
+  constexpr std::array words{"", "nan", "-nan", "na", "n/a", "#n/a"};
+  return std::ranges::count(words, lower_case(cell)) > 0;
 }
 
 /// The lines that hold something, whichever of CR, LF and both ends them.
@@ -103,7 +116,9 @@ double parse_cell(std::string_view cell, bool has_decimal_comma) {
 
 class CsvFile : public DataFile {
  public:
-  CsvFile(const Path& path, const std::vector<std::string>& coordinates) : DataFile(path) {
+  CsvFile(const Path& path, const std::vector<std::string>& coordinates,
+          std::vector<std::string> taken)
+      : DataFile(path, std::move(taken)) {
     try {
       if (is_regular_file(path) && file_size(path) > max_bytes)
         fail("a CSV file may have 2 GiB; use HDF5");
@@ -115,7 +130,7 @@ class CsvFile : public DataFile {
       fail("it is not text in UTF-8; save it as CSV in UTF-8");
     rows_ = lines_of(std::string_view(text_).substr(text_.starts_with("\ufeff") ? 3 : 0));
     take_header(coordinates);
-    std::erase_if(rows_, is_comment);
+    std::erase_if(rows_, [](const Line& row) { return is_comment(row.text); });
     if (rows_.empty()) fail("there are no rows below the header");
     parse_rows();
   }
@@ -132,7 +147,7 @@ class CsvFile : public DataFile {
     for (std::size_t n = 0; n < std::min(rows_.size(), max_lines_above_header); ++n) {
       if (names_coordinates(rows_[n], coordinates)) {
         first_row = n + 1;
-        if (!is_comment(rows_[n]) && delimiter_ != ' ') break;
+        if (!is_comment(rows_[n].text) && delimiter_ != ' ') break;
       } else if (first_row > 0 &&
                  trimmed(rows_[n].text, " \t\"+-.").find_first_of("0123456789") == 0) {
         break;
@@ -148,7 +163,7 @@ class CsvFile : public DataFile {
   bool names_coordinates(const Line& line, const std::vector<std::string>& coordinates) {
     for (const char delimiter : {'\t', ';', ',', ' '}) {
       Splitter split(delimiter);
-      Cells cells = split(is_comment(line) ? trimmed(line.text, " #%") : line.text);
+      Cells cells = split(is_comment(line.text) ? trimmed(line.text, " #%") : line.text);
       cells.resize(split.count());
       for (std::string& cell : cells) cell = std::string(trimmed(cell, " \t\xc2\xa0"));
       const auto is_named = [&](const std::string& name) {
@@ -169,7 +184,7 @@ class CsvFile : public DataFile {
     at::parallel_for(0, std::ssize(rows_), rows_per_task, [&](Index first, Index end) {
       Splitter split(delimiter_);
       for (Index row = first; row < end; ++row) {
-        const Cells& cells = split(rows_[row].text.substr(0, rows_[row].text.find(" #")));
+        const Cells& cells = split(without_comment(rows_[row].text));
         counts[row] = split.count();
         for (Index n = 0; n < std::ssize(names_); ++n) {
           values[n][row] =
@@ -188,16 +203,16 @@ class CsvFile : public DataFile {
 
   [[nodiscard]] Tensor read(std::size_t column) const override {
     Tensor values = values_[static_cast<Index>(column)];
+    Splitter split(delimiter_);
     const auto cell = [&](Index row) {
-      Splitter split(delimiter_);
-      const Cells& cells = split(rows_[row].text);
-      return std::string(column < cells.size() ? trimmed(cells[column]) : "");
+      const Cells& cells = split(without_comment(rows_[row].text));
+      return std::string(column < cells.size() ? trimmed(cells[column], " \t\xc2\xa0") : "");
     };
-    if (const Tensor bad = values.isnan().nonzero(); bad.numel() > 0) {
-      const auto row = bad[0].item<Index>();
-      fail_at(row, cell(row).empty() ? fmt::format("{} is missing", names_[column])
-                                     : fmt::format("{} is '{:.40}', which is not a finite number",
-                                                   names_[column], cell(row)));
+    const auto numbers = values.accessor<double, 1>();
+    for (Index row = 0; row < std::ssize(rows_); ++row) {
+      if (!std::isnan(numbers[row]) || is_gap(cell(row))) continue;
+      fail_at(row, fmt::format("{} is '{:.40}', which is not a finite number", names_[column],
+                               cell(row)));
     }
 
     // Beside decimal points, a comma may as well set thousands apart, and the other way round.
@@ -227,8 +242,9 @@ class CsvFile : public DataFile {
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates) {
-  return std::make_unique<CsvFile>(path, coordinates);
+std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates,
+                                   std::vector<std::string> taken) {
+  return std::make_unique<CsvFile>(path, coordinates, std::move(taken));
 }
 
 }  // namespace tppinn::io

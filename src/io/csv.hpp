@@ -5,6 +5,7 @@
 
 namespace tppinn::io {
 
-std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates);
+std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates,
+                                   std::vector<std::string> taken);
 
 }  // namespace tppinn::io

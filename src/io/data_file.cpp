@@ -8,76 +8,85 @@
 
 #include "io/csv.hpp"
 #include "tppinn/errors.hpp"
-#include "tppinn/io/archive.hpp"
+#include "tppinn/io/layout.hpp"
 
 namespace tppinn::io {
 namespace {
 
 using compute::Index;
 
-/// The arrays at the top of the file: lists of one length, or fields [t, y, x] beside their axes.
+/// The arrays at the top of the file: lists of one length, or fields beside their axes.
 class Hdf5File : public DataFile {
  public:
-  explicit Hdf5File(const Path& path) : DataFile(path) {
-    Archive archive;
+  Hdf5File(const Path& path, std::vector<std::string> taken) : DataFile(path, std::move(taken)) {
     try {
-      archive = read_archive(path);
+      archive_ = read_archive(path);
     } catch (const UnreadableFile& error) {
       throw InputError(error.what());
     }
-    for (const auto& [name, array] : archive.arrays) {
+    bool has_grid = false;
+    for (auto& [name, array] : archive_.arrays) {
       if (name.find('/') != std::string::npos || array.dim() == 0) continue;
-      if (array.is_complex()) {
-        add(name + "_real", at::real(array));
-        add(name + "_imag", at::imag(array));
-      } else {
-        add(name, array);
+      if (array.squeeze().dim() == 1) array = array.squeeze();
+      has_grid |= array.dim() > 1;
+      for (const char* part :
+           array.is_complex() ? std::vector{"_real", "_imag"} : std::vector{""}) {
+        names_.push_back(name + part);
+        sources_.push_back(name);
       }
     }
-    if (std::ranges::any_of(columns_, [](const Tensor& column) { return column.dim() > 1; })) {
-      span_grid();
-    } else if (const auto x = find("x")) {
-      shape_ = {columns_[position(*x)].numel()};
-    }
+    find_shape(has_grid);
   }
 
  private:
-  void add(const std::string& name, const Tensor& array) {
-    names_.push_back(name);
-    columns_.push_back(array.squeeze().dim() == 1 ? array.squeeze() : array);
+  [[nodiscard]] const Tensor& array(const std::string& name) const {
+    return archive_.arrays.at(name);
   }
 
-  [[nodiscard]] std::size_t position(const std::string& name) const {
-    return std::ranges::find(names_, name) - names_.begin();
-  }
-
-  void span_grid() {
-    std::vector<Tensor*> axes;
+  void find_shape(bool has_grid) {
+    std::vector<std::string> axes;
     for (const char* wanted : {"t", "y", "x"}) {
-      if (const auto name = find(wanted)) axes.push_back(&columns_[position(*name)]);
+      const auto name = find(wanted);
+      if (name && archive_.arrays.contains(*name)) axes.push_back(*name);
     }
-    if (!axes.empty() && axes.back()->dim() > 1) {
-      shape_ = axes.back()->sizes().vec();
+    if (axes.empty()) return;
+    if (!has_grid || array(axes.back()).dim() > 1) {
+      shape_ = array(axes.back()).sizes().vec();
       return;
     }
-    for (const Tensor* axis : axes) shape_.push_back(axis->numel());
-    for (std::size_t n = 0; n < axes.size(); ++n) {
-      std::vector<Index> along(axes.size(), 1);
-      along[n] = -1;
-      *axes[n] = axes[n]->reshape(along).expand(shape_);
+    axes_ = axes;
+    for (const std::string& axis : axes_) shape_.push_back(array(axis).numel());
+  }
+
+  /// At every point of the grid, if there is one.
+  [[nodiscard]] Tensor laid_out(const std::string& name) const {
+    if (axes_.empty()) return array(name);
+    if (const auto axis = std::ranges::find(axes_, name); axis != axes_.end()) {
+      std::vector<Index> along(axes_.size(), 1);
+      along[axis - axes_.begin()] = -1;
+      return array(name).reshape(along).expand(shape_);
+    }
+    try {
+      return in_order_of(axes_, archive_, name);
+    } catch (const std::invalid_argument& error) {
+      fail(error.what());
     }
   }
 
   [[nodiscard]] Tensor read(std::size_t column) const override {
-    const Tensor& values = columns_[column];
+    const std::string& name = names_[column];
+    Tensor values = laid_out(sources_[column]);
+    if (values.is_complex()) {  // NumPy's NaN is nan + 0j, and that zero is no measurement
+      values = (name.ends_with("_real") ? at::real(values) : at::imag(values))
+                   .masked_fill(values.isnan(), std::nan(""));
+    }
     if (values.sizes() != at::IntArrayRef(shape_) || values.numel() == 0) {
-      fail(fmt::format("{} is shaped [{}], and the coordinates call for [{}]{}", names_[column],
+      fail(fmt::format("{} is shaped [{}], and the coordinates call for [{}]{}", name,
                        fmt::join(values.sizes(), ", "), fmt::join(shape_, ", "),
                        values.numel() == 0 ? ", with something in it" : ""));
     }
-    if (const Tensor bad = values.isfinite().logical_not().flatten().nonzero(); bad.numel() > 0) {
-      fail_at(bad[0].item<Index>(), fmt::format("{} is not finite", names_[column]));
-    }
+    if (const Tensor bad = values.isinf().flatten().nonzero(); bad.numel() > 0)
+      fail_at(bad[0].item<Index>(), fmt::format("{} is not finite", name));
     return values;
   }
 
@@ -85,7 +94,9 @@ class Hdf5File : public DataFile {
     return fmt::format("element {}", place);
   }
 
-  std::vector<Tensor> columns_;
+  Archive archive_;
+  std::vector<std::string> sources_;  // by column: its array
+  std::vector<std::string> axes_;     // none if each point has its own coordinates
   std::vector<Index> shape_;
 };
 
@@ -97,19 +108,21 @@ std::string lower_case(std::string text) {
 }
 
 std::unique_ptr<DataFile> DataFile::open(const Path& path,
-                                         const std::vector<std::string>& coordinates) {
+                                         const std::vector<std::string>& coordinates,
+                                         std::vector<std::string> taken) {
+  taken.insert(taken.end(), coordinates.begin(), coordinates.end());
   constexpr std::array hdf5_endings{".h5", ".hdf5", ".hdf", ".nc"};
   if (std::ranges::count(hdf5_endings, lower_case(path.extension())) == 0) {
-    return open_csv(path, coordinates);
+    return open_csv(path, coordinates, std::move(taken));
   }
-  return std::make_unique<Hdf5File>(path);
+  return std::make_unique<Hdf5File>(path, std::move(taken));
 }
 
 std::optional<std::string> DataFile::find(const std::string& name) const {
   std::vector<std::string> found(std::ranges::count(names_, name), name);
   if (found.empty()) {
     std::ranges::copy_if(names_, std::back_inserter(found), [&](const std::string& other) {
-      return lower_case(other) == lower_case(name);
+      return lower_case(other) == lower_case(name) && std::ranges::count(taken_, other) == 0;
     });
   }
   if (found.size() > 1) fail(fmt::format("more than one column is named {}", name));
@@ -117,6 +130,13 @@ std::optional<std::string> DataFile::find(const std::string& name) const {
 }
 
 Tensor DataFile::column(const std::string& name) const {
+  Tensor values = column_with_gaps(name);
+  if (const Tensor gaps = values.isnan().flatten().nonzero(); gaps.numel() > 0)
+    fail_at(gaps[0].item<Index>(), fmt::format("{} is missing", name));
+  return values;
+}
+
+Tensor DataFile::column_with_gaps(const std::string& name) const {
   const auto found = find(name);
   if (!found) {
     fail(fmt::format("there is no column {}; it has {:.200}", name,

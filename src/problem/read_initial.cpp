@@ -19,8 +19,7 @@ using expr::Symbol;
 /// A pole such as 1/x sits on a round number, which the middles of cells never are.
 void require_finite_on_nodes(const Entry& entry, const std::vector<Real>& parts,
                              const Domain& domain) {
-  auto box = domain.box;
-  box[expr::T].upper = box[expr::T].lower;
+  const Box box = face_of(domain, expr::T, false);
   require_finite(entry, parts, box);
   for (const expr::Axis axis : domain.space_axes()) {
     for (const double place : {box[axis].lower, box[axis].middle(), box[axis].upper, 0.0}) {
@@ -40,15 +39,15 @@ Real coordinate(const Problem& problem, expr::Axis axis) {
 class Snapshot {
  public:
   Snapshot(const std::filesystem::path& path, const std::optional<double>& time,
-           const Domain& domain)
-      : domain_(domain) {
-    std::vector<std::string> coordinates = coordinate_names(domain);
+           const Problem& problem)
+      : domain_(problem.domain) {
+    std::vector<std::string> coordinates = coordinate_names(domain_);
     coordinates.pop_back();
-    file_ = io::DataFile::open(path, coordinates);
+    file_ = io::DataFile::open(path, coordinates, exact_names(domain_, problem.fields));
     choose_rows(time);
     std::vector<std::size_t> cells(chosen_.sum().item<Index>());
     Index size = 1;
-    for (const expr::Axis axis : domain.space_axes()) {
+    for (const expr::Axis axis : domain_.space_axes()) {
       const Column places = values_of(expr::axis_names[axis]);
       Column& nodes = (axis == expr::X ? grid_.x : grid_.y).places = distinct(places);
       for (std::size_t n = 0; n < cells.size(); ++n) {
@@ -177,16 +176,18 @@ expr::Value ground_state(const std::vector<expr::Value>& arguments, const std::s
 
 std::vector<Real> from_expression(const Entry& entry, expr::Scope& scope, const Field& field,
                                   Problem& problem) {
+  const Box at_start = face_of(problem.domain, expr::T, false);
   scope.define_native("ground_state", [&](const std::vector<expr::Value>& arguments) {
     return ground_state(arguments, entry.origin(), problem);
   });
-  const std::vector<Real> written = read_known_field(entry, scope, field);
+  const std::vector<Real> written = read_known_field(entry, scope, field, at_start);
   scope.define_native("ground_state", nullptr);
   const Real start = problem.graph->constant(problem.domain.time().lower);
   std::vector<Real> parts = substitute(written, *problem.graph, [&](const Symbol& symbol) {
     return symbol == Symbol::coordinate(expr::T) ? std::optional(start) : std::nullopt;
   });
   require_finite_on_nodes(entry, problem.at_guesses(parts), problem.domain);
+  require_learnable(parts, entry.origin(), at_start, problem);
   return parts;
 }
 
@@ -197,8 +198,7 @@ std::optional<Snapshot> open_file(Section& section, expr::Scope& scope, Problem&
     return std::nullopt;
   }
   return Snapshot(problem.files["initial.file"] = section.require_path("file", ""),
-                  time ? std::optional(scope.number(time->source())) : std::nullopt,
-                  problem.domain);
+                  time ? std::optional(scope.number(time->source())) : std::nullopt, problem);
 }
 
 }  // namespace

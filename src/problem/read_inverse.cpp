@@ -1,4 +1,5 @@
 // [unknowns] and [observations].
+#include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 #include <fmt/format.h>
 
@@ -108,6 +109,12 @@ std::vector<std::string> coordinate_names(const Domain& domain) {
   return names;
 }
 
+std::vector<std::string> exact_names(const Domain& domain, const std::vector<Field>& fields) {
+  std::vector<std::string> names = coordinate_names(domain);
+  for (const Field& field : fields) names.push_back(field.name);
+  return names;
+}
+
 Tensor read_points(const io::DataFile& file, const Domain& domain) {
   std::vector<Tensor> rows;
   for (const expr::Axis axis : expr::all_axes) {
@@ -155,26 +162,33 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
   section.finish();
 
   const std::vector<std::string> coordinates = coordinate_names(problem.domain);
-  const auto file = io::DataFile::open(path, coordinates);
+  std::vector<std::string> taken = exact_names(problem.domain, problem.fields);
+  for (const auto& entry : chosen) taken.push_back(entry.first);
+  const auto file = io::DataFile::open(path, coordinates, taken);
   if (file->column("x").numel() > max_observations) {
     file->fail(fmt::format("there may be {} points", max_observations));
   }
-  const auto points = compute::to_rows(read_points(*file, problem.domain));
+  const Tensor points = read_points(*file, problem.domain);
   const auto add = [&](const std::string& column, const std::string& meaning,
                        const std::string& origin) {
     const Real quantity = quantity_named(meaning, origin, scope, problem);
     if (expr::fields_in({&quantity, 1}).empty())
       throw InputError(origin + ": it does not involve any field");
-    problem.observations.push_back({quantity, points});
-    problem.observations.back().rows.push_back(compute::to_vector(file->column(column)));
+    require_learnable({&quantity, 1}, origin, problem.domain.box, problem);
+    const Tensor values = file->column_with_gaps(column).flatten();
+    const Tensor measured = values.isfinite().nonzero().flatten();
+    if (measured.numel() == 0) return;
+    const Tensor rows = at::cat({points, values.unsqueeze(0)}).index_select(1, measured);
+    problem.observations.push_back({quantity, compute::to_rows(rows)});
   };
 
   for (const auto& [column, entry] : chosen) add(column, entry.text(), entry.origin());
   // Sorted, so that the order of the columns does not change the result by rounding.
   std::vector<std::string> names = chosen.empty() ? file->names() : std::vector<std::string>();
   std::ranges::sort(names, {}, io::lower_case);
+  for (const std::string& coordinate : coordinates) std::erase(names, file->find(coordinate));
   for (const std::string& name : names) {
-    if (name.empty() || std::ranges::count(coordinates, io::lower_case(name)) > 0) continue;
+    if (name.empty()) continue;
     const auto is_named = [&](const Field& field) {
       return io::lower_case(name).starts_with(io::lower_case(field.name));
     };
@@ -183,7 +197,24 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
         fmt::format("{}: the column '{:.60}' (observations.columns can choose and name columns)",
                     path.string(), name));
   }
-  if (problem.observations.empty()) file->fail("it has coordinates, and no column of values");
+  if (problem.observations.empty()) file->fail("it has coordinates, and no measured value");
+}
+
+void require_learnable(std::span<const Real> expressions, const std::string& origin, const Box& box,
+                       const Problem& problem) {
+  const auto is_moved = [](Real level) {
+    return expr::involves({&level, 1}, Symbol::Kind::Unknown);
+  };
+  for (const Real expression : expressions) {
+    for (const Real level : switches_in(expression, is_moved)) {
+      if (!find_jump(expression, {level}, region_of(box))) continue;
+      const Symbol symbol = expr::symbols_in({&level, 1}).back();  // unknowns sort last
+      throw InputError(fmt::format(
+          "{}: '{}' cannot be learned: it moves a jump, so the derivative by it would drop a "
+          "delta; {}",
+          origin, problem.unknowns[symbol.index].name, expr::how_to_smooth));
+    }
+  }
 }
 
 void check_unknowns(const Section& section, const Problem& problem) {

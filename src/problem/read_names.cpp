@@ -46,6 +46,7 @@ void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
   for (const expr::Axis axis : expr::all_axes) {
     if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
   }
+  scope.set_domain(region_of(domain.box));
   read_unknowns(tables.unknowns, scope, problem);
   scope.check_constants();
 

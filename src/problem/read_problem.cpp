@@ -12,10 +12,8 @@ namespace {
 constexpr Index finiteness_probes = 4096;
 
 void read_equations(const Entry& equations, expr::Scope& scope, Problem& problem) {
-  for (const Entry& entry : equations.list()) {
-    problem.equations.push_back(read_equation(entry, scope));
-    require_finite(entry, problem.equations.back(), problem.domain.box);
-  }
+  for (const Entry& entry : equations.list())
+    problem.equations.push_back(read_equation(entry, scope, problem.domain.box, problem));
   const auto residuals = problem.residuals();
   if (std::ssize(residuals) != problem.components()) {
     equations.fail(
@@ -48,7 +46,8 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
   if (spec.kind == Kind::File) spec.path = section.require_path("path", "the file to compare with");
   for (const Field& field : spec.kind == Kind::Exact ? problem.fields : std::vector<Field>()) {
     const Entry entry = section.require(field.name, "the exact solution");
-    std::ranges::copy(read_known_field(entry, scope, field), std::back_inserter(spec.exact));
+    std::ranges::copy(read_known_field(entry, scope, field, problem.domain.box),
+                      std::back_inserter(spec.exact));
     if (involves(spec.exact, expr::Symbol::Kind::Unknown)) entry.fail("may not involve an unknown");
     require_finite(entry, spec.exact, problem.domain.box);
   }
@@ -76,8 +75,9 @@ void read_observables(Section& section, bool are_invariants, expr::Scope& scope,
 
 }  // namespace
 
-Equation read_equation(const Entry& entry, expr::Scope& scope) {
-  Equation parts = scope.equation({entry.text(), entry.origin()}).parts();
+Equation read_equation(const Entry& entry, expr::Scope& scope, const Box& box,
+                       const Problem& problem) {
+  Equation parts = scope.equation({entry.text(), entry.origin()}, region_of(box)).parts();
   std::erase_if(parts, [](expr::Real part) { return part.is(0); });
   if (parts.empty() || std::ranges::any_of(parts, [](expr::Real part) {
         return expr::fields_in({&part, 1}).empty();
@@ -86,12 +86,14 @@ Equation read_equation(const Entry& entry, expr::Scope& scope) {
                    ? "a real field cannot meet this complex equation"
                    : "the equation does not involve any field");
   }
+  require_finite(entry, parts, box);
+  require_learnable(parts, entry.origin(), box, problem);
   return parts;
 }
 
-std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
-                                         const Field& field) {
-  const expr::Value value = scope.expression(entry.source());
+std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field,
+                                         const Box& box) {
+  const expr::Value value = scope.expression(entry.source(), region_of(box));
   if (!fields_in(value.parts()).empty())
     entry.fail("may depend on the coordinates, but not on fields");
   if (field.is_complex) return {value.re, value.im};
@@ -99,8 +101,7 @@ std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
   return {value.re};
 }
 
-void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
-                    const std::array<Interval, expr::axis_count>& box) {
+void require_finite(const Entry& entry, std::span<const expr::Real> expressions, const Box& box) {
   std::vector<expr::Real> known(expressions.begin(), expressions.end());
   for (const expr::Real node : subexpressions(expressions)) {
     if (node.is_trained() && arity(node.op()) > 0)
@@ -132,9 +133,12 @@ void read_problem(Tables& tables, expr::Scope& scope, Problem& problem) {
   read_equations(equations, scope, problem);
   read_reference(tables.reference, scope, problem);
   read_observations(tables.observations, scope, problem);
-  read_boundary(tables, scope, allow_missing || problem.is_inverse(), problem);
+  const std::vector<Ends> boundary = read_boundary(tables, scope, problem);
   read_initial(tables.initial, scope, allow_missing, problem);
   check_unknowns(tables.unknowns, problem);
+  if (!allow_missing && !problem.is_inverse()) {
+    for (const Ends& ends : boundary) check_boundary(ends, problem);
+  }
   read_observables(tables.observables, false, scope, problem);
   read_observables(tables.invariants, true, scope, problem);
 }

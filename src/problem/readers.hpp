@@ -1,6 +1,7 @@
 // The parts of a config, a file each.
 #pragma once
 
+#include "problem/box.hpp"
 #include "problem/section.hpp"
 #include "tppinn/problem/config.hpp"
 
@@ -16,6 +17,14 @@ struct Tables {
   Section network, training, output, checkpoint;
 };
 
+/// The two ends of an axis that is not periodic, as the config has them.
+struct Ends {
+  expr::Axis axis;
+  std::string origin;
+  int measured = 0;              ///< the real conditions that the reference gives each end
+  std::array<int, 2> written{};  ///< those in `lower` and in `upper`
+};
+
 /// The domain, the fields and the unknowns. Leaves all of the config's names defined in `scope`.
 void read_names(Tables& tables, expr::Scope& scope, Problem& problem);
 
@@ -24,6 +33,9 @@ std::vector<std::string> names_of_unknowns(Section section);
 void read_unknowns(Section& section, expr::Scope& scope, Problem& problem);
 /// Once the equations are known.
 void read_observations(Section& section, expr::Scope& scope, Problem& problem);
+/// Fails on an unknown that moves a jump of the expressions within `box`.
+void require_learnable(std::span<const expr::Real> expressions, const std::string& origin,
+                       const Box& box, const Problem& problem);
 /// Fails on an unknown that nothing can tell.
 void check_unknowns(const Section& section, const Problem& problem);
 
@@ -34,20 +46,22 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
 void read_problem(Tables& tables, expr::Scope& scope, Problem& problem);
 
 /// The boundary conditions, once the equations and the reference are known.
-void read_boundary(Tables& tables, expr::Scope& scope, bool allow_missing, Problem& problem);
+std::vector<Ends> read_boundary(Tables& tables, expr::Scope& scope, Problem& problem);
+/// Fails unless they determine the solution, once the initial data are known too.
+void check_boundary(const Ends& ends, const Problem& problem);
 
 TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Problem& problem);
 
-/// The real parts of `LEFT = RIGHT`, which must involve the fields.
-Equation read_equation(const Entry& entry, expr::Scope& scope);
+/// The real parts of `LEFT = RIGHT`, which holds in `box` and must involve the fields.
+Equation read_equation(const Entry& entry, expr::Scope& scope, const Box& box,
+                       const Problem& problem);
 
-/// The parts of what `field` is said to equal: an expression of the coordinates.
-std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
-                                         const Field& field);
+/// The parts of what `field` is said to equal in `box`: an expression of the coordinates.
+std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field,
+                                         const Box& box);
 
 /// Fails unless everything in the expressions that does not involve the fields is finite in `box`.
-void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
-                    const std::array<Interval, expr::axis_count>& box);
+void require_finite(const Entry& entry, std::span<const expr::Real> expressions, const Box& box);
 
 std::string to_json(const toml::table& table);
 

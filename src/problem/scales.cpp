@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "problem/box.hpp"
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/problem/grid.hpp"
 
@@ -10,7 +11,6 @@ namespace {
 
 using expr::Real;
 using expr::Symbol;
-using Box = std::array<Interval, expr::axis_count>;
 
 constexpr Index probes = 4096;
 
@@ -35,16 +35,10 @@ Size measure(std::span<const Real> expressions, const Box& box) {
   return size;
 }
 
-Box at_start(Box box) {
-  box[expr::T].upper = box[expr::T].lower;
-  return box;
-}
+Box at_start(const Domain& domain) { return face_of(domain, expr::T, false); }
 
 Box face_of(const Domain& domain, const BoundaryCondition& condition) {
-  Box box = domain.box;
-  Interval& side = box[condition.axis];
-  side.lower = side.upper = condition.is_upper ? side.upper : side.lower;
-  return box;
+  return face_of(domain, condition.axis, condition.is_upper);
 }
 
 std::vector<Real> without_fields(const Problem& problem, std::span<const Real> expressions) {
@@ -109,7 +103,7 @@ Scales::Scales(const Problem& problem) {
 }
 
 void Scales::measure_initial_data(const Problem& problem) {
-  const Box box = at_start(problem.domain.box);
+  const Box box = at_start(problem.domain);
   for (const expr::Axis axis : expr::all_axes)
     lengths_[axis] = problem.domain.box[axis].length() / 2;
   for (const Field& field : problem.fields) {
@@ -165,7 +159,7 @@ void Scales::measure_drive(const Problem& problem) {
 
   for (const Field& field : problem.fields) {
     const double pushed =
-        measure(initial_parts(problem, field, {0, 0, 1}), at_start(problem.domain.box)).peak;
+        measure(initial_parts(problem, field, {0, 0, 1}), at_start(problem.domain)).peak;
     for (int c = field.component; c < field.component + field.width(); ++c) {
       amplitudes_[c] = std::max(amplitudes_[c], driven_[c]);
       if (amplitudes_[c] == 0) amplitudes_[c] = pushed * time();
@@ -177,7 +171,7 @@ void Scales::measure_drive(const Problem& problem) {
 }
 
 void Scales::measure_time(const Problem& problem) {
-  const Box box = at_start(problem.domain.box);
+  const Box box = at_start(problem.domain);
   for (std::size_t n = 0; n < equations_.size(); ++n) {
     // With its leading terms left out, the residual is what they must balance.
     int order = 0;

@@ -7,7 +7,8 @@
 
 #include <algorithm>
 
-#include "tppinn/io/archive.hpp"
+#include "tppinn/io/layout.hpp"
+#include "tppinn/problem/vocabulary.hpp"
 #include "tppinn/reference/request.hpp"
 
 namespace tppinn::reference {
@@ -53,7 +54,8 @@ class Reader {
     const auto [lower, upper] = domain_.box[axis];
     if (lower == upper) return {lower};
     const char* name = expr::axis_names[axis];
-    const Tensor stored = array(name);
+    require_array(name);
+    const Tensor& stored = archive_.arrays.at(name);
     Column nodes = stored.is_complex() ? Column() : compute::to_vector(stored);
     if (nodes.size() < 2 ||
         std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end()) {
@@ -72,13 +74,7 @@ class Reader {
 
   /// [parts, t, y, x].
   [[nodiscard]] Tensor field(const problem::Field& field, const problem::Grid& grid) const {
-    const Tensor stored = array(field.name);
-    std::vector<Index> wanted{grid.shape()[0], grid.shape()[2]};
-    if (domain_.space_axes().size() == 2) wanted.insert(wanted.begin() + 1, grid.shape()[1]);
-    if (stored.sizes() != at::IntArrayRef(wanted)) {
-      fail(fmt::format("/{} is shaped [{}], and must be [{}], with time first", field.name,
-                       fmt::join(stored.sizes(), ", "), fmt::join(wanted, ", ")));
-    }
+    const Tensor stored = with_time_first(field.name);
     if (stored.is_complex() && !field.is_complex)
       fail(fmt::format("/{} is complex, and the field is real", field.name));
     const Tensor values = stored.view(grid.shape()).to(at::kComplexDouble);
@@ -86,11 +82,21 @@ class Reader {
   }
 
  private:
-  [[nodiscard]] Tensor array(const std::string& name) const {
+  [[nodiscard]] Tensor with_time_first(const std::string& name) const {
+    require_array(name);
+    std::vector<std::string> axes = problem::coordinate_names(domain_);
+    std::ranges::reverse(axes);
+    try {
+      return io::in_order_of(axes, archive_, name);
+    } catch (const std::invalid_argument& error) {
+      fail(error.what());
+    }
+  }
+
+  void require_array(const std::string& name) const {
     if (!archive_.arrays.contains(name)) fail(fmt::format("there is no array /{}", name));
-    Tensor values = archive_.arrays.at(name);
-    if (!values.isfinite().all().item<bool>()) fail(fmt::format("/{} is not finite", name));
-    return values;
+    if (!archive_.arrays.at(name).isfinite().all().item<bool>())
+      fail(fmt::format("/{} is not finite", name));
   }
 
   [[noreturn]] void fail(const std::string& cause) const {

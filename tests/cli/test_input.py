@@ -13,6 +13,7 @@ MISTAKES = {
     "unknown name": (("k*u_xx", "kappa*u_xx"), "bad.toml:8: pde.equations: unknown name 'kappa'"),
     "no initial data": (('u = "sin(pi*x)"', ""), "'u' is missing"),
     "no boundary condition": (('upper = ["u = 0"]', ""), "a boundary condition is missing"),
+    "dropped delta": (("k*u_xx", "diff(step(x - 0.5)*u_x, x)"), "jumps at x = 0.5; smooth it"),
     "huge Gram matrix": (("[initial]", "[network]\nhidden = [900, 900, 900]\n[initial]"), "Gram"),
     "no reference file": (('"exact"', '"file"\npath = "gone.h5"'), "gone.h5: there is no such"),
     "spectral with ends": (('"exact"', '"spectral"'), "x is not periodic"),
@@ -45,11 +46,11 @@ def test_a_wrong_command_line_is_refused(arguments, message):
     assert not Path("runs").exists()
 
 
-def test_a_transposed_reference_file_is_refused():
+def test_a_reference_file_of_another_shape_is_refused():
     with h5py.File("data.h5", "w") as file:
-        file.update(x=[0, 0.5, 1], t=[0, 1], u=[[0, 0], [1, 1], [0, 0]])
+        file.update(x=[0, 0.5, 1], t=[0, 1], u=[[0, 0], [1, 1]])
     printed = tppinn("heat.toml", status=2, settings=["reference={kind='file', path='data.h5'}"])
-    assert "must be [2, 3], with time first" in printed.stderr
+    assert "the coordinates [t, x] call for [2, 3]" in printed.stderr
 
 
 def test_check_prints_a_config_and_warns_of_too_little_work():

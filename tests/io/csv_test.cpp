@@ -9,12 +9,17 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::vector<std::vector<double>> read(const std::string& text) {
+std::unique_ptr<io::DataFile> open(const std::string& text,
+                                   const std::vector<std::string>& taken = {}) {
   const io::Path path =
       io::Path(testing::TempDir()) / ("table-" + std::to_string(getpid()) + ".csv");
   io::write_atomically(path, text);
   const std::shared_ptr<void> removal(nullptr, [&](void* /*nothing*/) { remove(path); });
-  const auto file = io::DataFile::open(path, {"x", "t"});
+  return io::DataFile::open(path, {"x", "t"}, taken);
+}
+
+std::vector<std::vector<double>> read(const std::string& text) {
+  const auto file = open(text);
   return {compute::to_vector(file->column("x")), compute::to_vector(file->column("u"))};
 }
 
@@ -33,10 +38,34 @@ TEST(Csv, IsTheSameAsPeopleSaveIt) {
   }
 }
 
+TEST(Csv, ANameThatIsTakenStandsForNoOther) {
+  const auto both = open("x,T,t\n0,300,2\n", {"T"});
+  EXPECT_EQ(both->column("T").item<double>(), 300);
+  EXPECT_EQ(both->column("t").item<double>(), 2);
+  EXPECT_EQ(open("x,T\n0,300\n", {"T"})->find("t"), std::nullopt);
+  EXPECT_EQ(open("x,t\n0,2\n", {"T"})->find("T"), std::nullopt);
+  EXPECT_EQ(open("x,T\n0,2\n", {"u"})->find("t"), "T");
+}
+
+TEST(Csv, AGapIsNoMeasurementAndMovesNoOtherCell) {
+  for (const std::string gap : {"", " ", "nan", "NaN", "NA", "#N/A", " #N/A", "\"\""}) {
+    const auto file = open("x,t,u,v\n0,0," + gap + ",5\n1,0,2," + gap + "\n2,0,3, # none\n");
+    const auto values = [&](const char* name) {
+      return compute::to_vector(file->column_with_gaps(name));
+    };
+    EXPECT_THAT(values("u"), ElementsAre(testing::IsNan(), 2, 3)) << gap;
+    EXPECT_THAT(values("v"), ElementsAre(5, testing::IsNan(), testing::IsNan())) << gap;
+  }
+  for (const std::string fault : {"inf", "1.2.3", " #DIV/0!"}) {
+    EXPECT_THAT(message_of([&] { return open("x,t,u\n0,0," + fault)->column_with_gaps("u"); }),
+                HasSubstr("which is not a finite number"));
+  }
+}
+
 TEST(Csv, NamesTheRowAndTheCauseOfWhatItCannotRead) {
   for (const auto& [text, message] : std::map<std::string, std::string>{
            {"x,t,u\n1,2,3\n\n1,2,\n", ".csv: row 4: u is missing"},
-           {"x,t,u\n1,2,nan\n", "row 2: u is 'nan', which is not a finite number"},
+           {"x,t,u\n1,2,nan\n", "row 2: u is missing"},
            {"x,t,u\n1,2,1e999\n", "row 2: u is '1e999'"},
            {"x,t,u\n1,2,3\n#DIV/0!,2,3\n", "row 3: x is '#DIV/0!'"},
            {"x,t,u\n1,2,3 m\n", "row 2: u is '3 m'"},

@@ -64,9 +64,12 @@ TEST(Config, MissingConditionsAreBadInput) {
   EXPECT_THAT(error_in(edited("u_t =", "u_tt =")), HasSubstr("'u_t' is missing"));
   EXPECT_THAT(error_in(edited("upper = [\"u = 0\"]", "")),
               HasSubstr("a boundary condition is missing"));
-  EXPECT_THAT(error_in(edited("u_xx", "u_xxx")), HasSubstr("need 3 real condition(s)"));
+  EXPECT_THAT(
+      error_in(edited("k*u_xx", "-u_xxx")),
+      HasSubstr(
+          "upper: a boundary condition is missing at x = 1, t = 0: the equations need 2 real"));
   EXPECT_THAT(error_in(heat, {"domain.y=[0, 1]", "pde.equations=['u_t = u_xx + u_yy']"}),
-              HasSubstr("along y"));
+              HasSubstr("boundary.y.lower"));
   EXPECT_EQ(error_in(heat, {"pde.equations=['u_t + u_x = 0']", "boundary.x.upper=[]"}), "");
   EXPECT_EQ(error_in(edited("u_t =", "u_tt ="), {"pde.allow_missing_conditions=true"}), "");
 }

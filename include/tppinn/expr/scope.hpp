@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "tppinn/expr/jumps.hpp"
 #include "tppinn/expr/syntax.hpp"
 #include "tppinn/expr/value.hpp"
 
@@ -36,9 +37,13 @@ class Scope {
   /// Translates every constant, so that a fault in an unused one is found too.
   void check_constants();
 
-  Value expression(const Source& source);
+  /// From now on, a derivative across a jump within the domain is a fault: it would drop a delta.
+  void set_domain(const Region& domain) { domain_ = domain; }
+
+  /// `part` is where it will be evaluated, if that is not all of the domain.
+  Value expression(const Source& source, const std::optional<Region>& part = std::nullopt);
   /// `LEFT = RIGHT`, as `LEFT - RIGHT`.
-  Value equation(const Source& source);
+  Value equation(const Source& source, const std::optional<Region>& part = std::nullopt);
   /// An expression that must be a real constant.
   double number(const Source& source);
 
@@ -58,7 +63,8 @@ class Scope {
   };
 
   void claim(const std::string& name, const std::string& origin) const;
-  Value translate_whole(const Syntax& syntax, const Source& source);
+  Value translate_whole(const Syntax& syntax, const Source& source,
+                        const std::optional<Region>& part);
   Value translate(const Syntax& syntax, const Frame& frame);
   Value combine(const Syntax& syntax, const Frame& frame);
   Value look_up(const Syntax& name, const Frame& frame);
@@ -70,14 +76,17 @@ class Scope {
   // In calls.cpp.
   static bool is_builtin(const std::string& name);
   static void expect_arguments(const Syntax& call, const Source& source, std::size_t count);
-  static Value differentiated(const Value& value, const MultiIndex& order, const Syntax& syntax,
-                              const Source& source);
+  [[nodiscard]] Value differentiated(const Value& value, const MultiIndex& order,
+                                     const Syntax& syntax, const Source& source) const;
+  [[nodiscard]] Real without_placeholders(Real expression) const;
+  void require_no_jump(Real expression, const std::function<Real(Real)>& slope_of,
+                       const Syntax& syntax, const Source& source) const;
   Value call(const Syntax& call, const Frame& frame);
   Value call_native(const Native& function, const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
   Value find_root(const Syntax& call, const Frame& frame);
   std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name,
-                                            Frame frame);
+                                            std::optional<Real> meaning, Frame frame);
   [[nodiscard]] std::vector<std::string> function_names() const;
 
   Graph* graph_;
@@ -85,6 +94,9 @@ class Scope {
   std::map<std::string, Value> fields_;
   std::map<std::string, Definition> definitions_;
   std::map<std::string, Native> natives_;
+  std::optional<Region> domain_;
+  std::optional<Region> region_;                    // of the text being translated
+  std::map<Symbol, std::optional<Real>> meanings_;  // of placeholders
   int depth_ = 0;
   int work_ = 0;
 };

@@ -13,9 +13,12 @@ namespace tppinn::io {
 class DataFile {
  public:
   /// HDF5 if the name ends as such files' do, and else CSV. The file must have a column for each of
-  /// `coordinates`, by which a CSV file's header is told from what stands above it.
+  /// `coordinates`, by which a CSV file's header is told from what stands above it. A column
+  /// that is spelt exactly as one of these or of `taken` never stands for another name: beside a
+  /// field T, the column T is not the time.
   static std::unique_ptr<DataFile> open(const Path& path,
-                                        const std::vector<std::string>& coordinates);
+                                        const std::vector<std::string>& coordinates,
+                                        std::vector<std::string> taken = {});
   virtual ~DataFile() = default;
 
   /// A complex array is two columns, NAME_real and NAME_imag.
@@ -26,6 +29,8 @@ class DataFile {
   /// Finite numbers. All columns have one shape: a list, or the grid that an HDF5 file's
   /// coordinates span. Only columns that are asked for have to hold numbers.
   [[nodiscard]] Tensor column(const std::string& name) const;
+  /// The same, with NaN where nothing was measured: in a cell that is empty or says so.
+  [[nodiscard]] Tensor column_with_gaps(const std::string& name) const;
 
   /// Whether a column has no number in it at all, as one of notes has not.
   [[nodiscard]] virtual bool is_text(const std::string& /*name*/) const { return false; }
@@ -35,11 +40,14 @@ class DataFile {
   [[noreturn]] void fail(const std::string& cause) const;
 
  protected:
-  explicit DataFile(Path path) : path_(std::move(path)) {}
+  DataFile(Path path, std::vector<std::string> taken)
+      : path_(std::move(path)), taken_(std::move(taken)) {}
+  /// Finite numbers, and NaN in the gaps.
   [[nodiscard]] virtual Tensor read(std::size_t column) const = 0;
   [[nodiscard]] virtual std::string row_name(std::int64_t place) const = 0;
 
   Path path_;
+  std::vector<std::string> taken_;
   std::vector<std::string> names_;
 };
 
