@@ -1,5 +1,6 @@
 #include "tppinn/march/bench.hpp"
 
+#include "march/consensus.hpp"
 #include "tppinn/march/job.hpp"
 #include "tppinn/march/planning.hpp"
 
@@ -9,7 +10,11 @@ std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double s
   const comm::Communicator& ranks = setting.ranks();
   double compute = 0;
   double reduce = 0;
-  Stage stage(setting, plan_attempt(setting, {}, 1, setting.domain().time().lower), std::nullopt,
+  Progress first;
+  decide_on_root(ranks, first, [&] {
+    first.attempt = plan_attempt(setting, {}, 1, setting.domain().time().lower);
+  });
+  Stage stage(setting, first.attempt, std::nullopt,
               {.compute_seconds = &compute, .reduce_seconds = &reduce});
 
   std::vector<StepTiming> timings;

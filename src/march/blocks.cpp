@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/searchsorted.h>
 
+#include "march/joints.hpp"
 #include "march/weighing.hpp"
 #include "tppinn/compute/random.hpp"
 #include "tppinn/expr/calculus.hpp"
@@ -58,15 +59,13 @@ class Builder {
     network::Sites sites{patch};
     sites.shift[axis] = problem_.domain.box[axis].length();
     ResidualBlock& block = add_block(Term::Boundary, end_points(patch, axis, false), sites);
-    for (const Symbol& symbol : continuous(axis))
+    for (const Symbol& symbol : continuous(problem_, axis))
       add(block, {jump(symbol)}, weighing_.symbol(symbol, patch));
   }
 
-  /// Ties a patch to the next along an axis, which for the last one is the first.
-  void add_joint(Index patch, expr::Axis axis) {
-    const bool wraps = partition_.position(patch, axis) + 1 == partition_.count(axis);
-    const Index next = patch + (partition_.stride(axis) * (wraps ? 1 - partition_.count(axis) : 1));
-    const Index count = joint_points(axis);
+  void add_joint(Index patch, Index next, expr::Axis axis) {
+    const bool wraps = next < patch;
+    const Index count = joint_points(problem_.domain, plan_.architecture, axis);
     for (const bool is_lower : {true, false}) {
       const auto [own, other] = is_lower ? std::pair(patch, next) : std::pair(next, patch);
       loss::DrawnPoints points = on_face(drawn(own, count, for_joints + axis), own, axis, is_lower);
@@ -75,7 +74,7 @@ class Builder {
       if (wraps) sites.shift[axis] = (is_lower ? -1 : 1) * problem_.domain.box[axis].length();
       ResidualBlock& block = add_block(Term::Boundary, points, sites);
       block.joint = joints_;
-      for (const Symbol& symbol : continuous(axis))
+      for (const Symbol& symbol : continuous(problem_, axis))
         add(block, {jump(symbol)}, weighing_.jump(symbol, patch, next, axis));
     }
     ++joints_;
@@ -129,24 +128,6 @@ class Builder {
   }
 
  private:
-  /// Half as many again as the polynomials have terms on the face.
-  [[nodiscard]] Index joint_points(expr::Axis axis) const {
-    const auto& degrees = plan_.architecture.degrees;
-    if (degrees.empty()) return problem_.domain.space_axes().size() == 1 ? 32 : 128;
-    return 3 * std::ranges::count(degrees, 0, [&](auto& degree) { return degree[axis]; }) / 2;
-  }
-
-  /// The derivatives that may not jump along an axis: those below the equations' order.
-  [[nodiscard]] std::vector<Symbol> continuous(expr::Axis axis) const {
-    if (axis == expr::T) return problem_.state();
-    std::vector<Symbol> symbols;
-    for (Symbol symbol : problem_.values()) {
-      const int order = std::max(1, problem_.order(problem_.field_of(symbol.index), axis));
-      for (; symbol.order[axis] < order; ++symbol.order[axis]) symbols.push_back(symbol);
-    }
-    return symbols;
-  }
-
   [[nodiscard]] Real jump(const Symbol& symbol) const {
     return graph_.variable(symbol) - graph_.variable(Symbol::field(symbol.index, symbol.order, 1));
   }
@@ -227,7 +208,8 @@ void add_faces(Builder& builder, const Setting& setting, const network::Architec
   const Index count = architecture.partition().count(axis);
   const Index position = architecture.partition().position(patch, axis);
   const bool is_periodic = setting.domain().periodic[axis];
-  if (position + 1 < count || (is_periodic && count > 1)) builder.add_joint(patch, axis);
+  if (const auto next = next_patch(setting.domain(), architecture.partition(), patch, axis))
+    builder.add_joint(patch, *next, axis);
   if (is_periodic && count == 1 && !architecture.chart.periodic[axis])
     builder.add_seam(patch, axis);
   for (const bool is_upper : {false, true}) {

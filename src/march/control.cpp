@@ -202,7 +202,9 @@ std::optional<std::string> reason_to_stop(const Setting& setting,
   const Attempt& attempt = progress.attempt;
   const bool is_inverse = setting.problem().is_inverse();
   Best& best = progress.best;
-  const bool has_gained = progress.phase_steps == 0 || error.total() < progress_factor * best.error;
+  // A step that was stopped halfway is judged again on resuming, when the best may be its own.
+  const bool has_gained = progress.phase_steps == 0 || best.step == progress.phase_steps ||
+                          error.total() < progress_factor * best.error;
   // Polynomials are fitted to the end: what an unfinished fit leaves is smooth, and adds up from
   // stage to stage. A step can seem to have converged when it has not, in two cases: an unknown
   // that multiplies a field only moves once the field is there, and near rounding any damping

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "march/consensus.hpp"
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/drift.hpp"
 #include "tppinn/march/inference.hpp"
+#include "tppinn/march/memory.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -56,18 +58,19 @@ bool Marcher::train_pass() {
   const Interval& horizon = setting_.domain().time();
   open_pass();
   while (progress_.attempt.time.lower < horizon.upper) train_stage();
-  const auto next = next_pass(setting_, progress_.experience);
-  if (!next) return false;
-  if (setting_.ranks().is_root()) {
+  const Experience last = progress_.experience;
+  decide_on_root(setting_.ranks(), progress_, [&] {
+    const auto next = next_pass(setting_, last);
+    if (!next) return;
     job_.audience->note(
         fmt::format("errors have grown to about {:.1e}; starting again, {:.2g} times as carefully",
-                    estimate_error(progress_.experience, horizon.length()),
-                    progress_.experience.caution / next->caution));
-  }
+                    estimate_error(last, horizon.length()), last.caution / next->caution));
+    progress_ = {};
+    progress_.attempt.time = {horizon.lower, horizon.lower};
+    progress_.experience = *next;
+  });
+  if (progress_.experience.pass == last.pass) return false;
   state_ = {};
-  progress_ = {};
-  progress_.attempt.time = {horizon.lower, horizon.lower};
-  progress_.experience = *next;
   return true;
 }
 
@@ -76,9 +79,12 @@ void Marcher::train_stage() {
   for (int retries = progress_.attempt.retries;; ++retries) {
     const bool is_new = !state_.trained.defined();
     if (is_new) {
-      progress_.attempt = plan_attempt(setting_, progress_.experience, progress_.attempt.stage,
-                                       progress_.attempt.time.lower, retries);
+      decide_on_root(setting_.ranks(), progress_, [&] {
+        progress_.attempt = plan_attempt(setting_, progress_.experience, progress_.attempt.stage,
+                                         progress_.attempt.time.lower, retries);
+      });
     }
+    require_memory(setting_, progress_.attempt);
     Stage stage(setting_, progress_.attempt, state_.previous, {.poll = [this] { poll(); }});
     if (is_new) state_.trained = stage.first_trained(donor);
 
@@ -93,7 +99,11 @@ void Marcher::train_stage() {
         estimate_unknowns(setting_, progress_.attempt, stage, state_.trained);
     // A stop while the drift is carried must find the progress as it was before judgement.
     Progress judged = progress_;
-    const bool stands = judge(setting_, stage.model(state_.trained), error, unknowns, judged);
+    bool stands = false;
+    decide_on_root(setting_.ranks(), judged, [&] {
+      stands = judge(setting_, stage.model(state_.trained), error, unknowns, judged);
+    });
+    stands = setting_.ranks().any(stands);
     const Tensor drift = stands ? follow_drift(stage, error.size, judged.experience) : Tensor();
     progress_ = judged;
     if (stands) {
@@ -130,7 +140,12 @@ std::string Marcher::train_phase(Stage& stage, const problem::OptimizerPlan& pla
     if (interval > 0 && progress_.phase_steps % interval == 0) {
       const LocalError error = stage.local_error(state_.trained);
       require_finite(error.total());
-      if (auto reason = reason_to_stop(setting_, plan, error, progress_)) return *reason;
+      std::string reason;
+      decide_on_root(setting_.ranks(), progress_, [&] {
+        reason = reason_to_stop(setting_, plan, error, progress_).value_or("");
+      });
+      reason = setting_.ranks().agree(reason);
+      if (!reason.empty()) return reason;
     }
 
     if (resamples(setting_.config.training.stage(progress_.attempt.stage), plan))
@@ -157,9 +172,21 @@ Tensor Marcher::follow_drift(Stage& stage, double size, Experience& experience) 
   std::optional<network::Model> before;
   if (state_.previous && state_.drift.defined())
     before = {state_.previous->architecture, state_.drift};
-  const Drift drift = carry_drift(setting_, stage, state_.trained, before, size);
-  experience.squared_drift += drift.size * drift.size * progress_.attempt.time.length();
-  return drift.model.parameters;
+  if (const auto drift = carry_drift(setting_, stage, state_.trained, before, size)) {
+    experience.squared_drift += drift->size * drift->size * progress_.attempt.time.length();
+    return drift->model.parameters;
+  }
+  // An error that cannot be followed may be as large as the fields, all through the horizon.
+  const double horizon = setting_.domain().time().length();
+  if (experience.squared_drift >= horizon) return {};
+  experience.squared_drift = horizon;
+  if (setting_.ranks().is_root()) {
+    job_.audience->note(fmt::format(
+        "the linearised equations cannot be solved in stage {}, so the growth of errors "
+        "is unknown, and the estimate vouches for no digit",
+        progress_.attempt.stage));
+  }
+  return {};
 }
 
 void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss,
@@ -193,6 +220,10 @@ void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss
       store_.save(finished);
       job_.audience->stage(finished.record, yardstick_.glance(setting_, finished.model));
     });
+  }
+  if (!unknowns.values.empty() && unknowns.covariance.empty() && setting_.ranks().is_root()) {
+    job_.audience->note(
+        "there are no standard errors: J'J does not fit in memory, or is singular to rounding");
   }
   state_ = Checkpoint::after(finished, 0);
   progress_ = state_.progress.value_or(progress_);

@@ -223,6 +223,14 @@ class PatchedSystem : public DampedSystem {
   std::unique_ptr<Cholesky> shared_;
 };
 
+/// Whether `added` damping has shrunk a solution x. To first order, b'x would be larger by x'Dx
+/// without it.
+bool is_shrunk(const Tensor& solution, const Tensor& right_side, const Tensor& added) {
+  constexpr double most_share = 0.2;
+  const double share = solution.square().dot(added).div(solution.dot(right_side)).item<double>();
+  return share > most_share;
+}
+
 }  // namespace
 
 std::unique_ptr<DampedSystem> DampedSystem::create(const comm::Placement& placement,
@@ -235,14 +243,20 @@ std::vector<Tensor> solve_gently(const comm::Placement& placement, const loss::G
                                  const Tensor& damping, const std::vector<Tensor>& right_sides) {
   constexpr int most_trials = 12;
   const auto system = DampedSystem::create(placement, gram);
-  std::vector<Tensor> solutions(1);
-  for (int trial = 0; trial < most_trials; ++trial) {
+  const auto can_factor = [&](int trial) {
     system->factor(gram, damping.mul(std::pow(10, trial)));
-    solutions.front() = system->solve(right_sides.front());
-    if (solutions.front().isfinite().all().item<bool>()) break;
+    return system->solve(right_sides.front()).isfinite().all().item<bool>();
+  };
+  int trial = 0;
+  while (!can_factor(trial) && trial + 1 < most_trials) ++trial;
+
+  const Tensor added = damping.mul(std::pow(10, trial) - 1);
+  std::vector<Tensor> solutions;
+  for (const Tensor& right_side : right_sides) {
+    const Tensor& solution = solutions.emplace_back(system->solve(right_side));
+    if (trial > 0 && placement.ranks.any(is_shrunk(solution, right_side, added)))
+      solution.fill_(std::nan(""));
   }
-  for (const Tensor& right_side : std::span(right_sides).subspan(1))
-    solutions.push_back(system->solve(right_side));
   return solutions;
 }
 

@@ -16,8 +16,9 @@ struct Drift {
 };
 
 /// Carries the drift of the stage before, if there is one, through a trained stage that has
-/// polynomials. Collective.
-Drift carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
-                  const std::optional<network::Model>& before, double size_of_fields);
+/// polynomials. Nothing if the linearised equations cannot be solved. Collective.
+std::optional<Drift> carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
+                                 const std::optional<network::Model>& before,
+                                 double size_of_fields);
 
 }  // namespace tppinn::march

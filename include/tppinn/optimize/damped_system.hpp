@@ -19,8 +19,9 @@ class DampedSystem {
   [[nodiscard]] virtual Tensor solve(const Tensor& right_side) const = 0;
 };
 
-/// The solutions for the least of `damping`, and ten times it, and so on, that can be factored; NaN
-/// if none can.
+/// The solutions with `damping`. Where rounding keeps that from being factored, ten times as much
+/// is tried, and so on. One is NaN if none can be, or if the added damping has shrunk it by a
+/// fifth.
 std::vector<Tensor> solve_gently(const comm::Placement& placement, const loss::Gram& gram,
                                  const Tensor& damping, const std::vector<Tensor>& right_sides);
 
