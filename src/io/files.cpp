@@ -1,7 +1,6 @@
 #include "tppinn/io/files.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -61,9 +60,12 @@ void Descriptor::sync() const { check(fsync(number_) == 0); }
 std::int64_t Descriptor::size() const { return lseek(number_, 0, SEEK_END); }
 void Descriptor::truncate(std::int64_t size) const { check(ftruncate(number_, size) == 0); }
 
-// A file system mounted without locks, as Lustre can be, fails in another way; the run goes on.
+// On GPFS, flock would hold only within a node. A file system mounted without locks, as Lustre can
+// be, fails in another way; the run goes on.
 bool Descriptor::try_lock() const {
-  return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  struct flock whole_file{};
+  whole_file.l_type = F_WRLCK;
+  return fcntl(number_, F_OFD_SETLK, &whole_file) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 }  // namespace tppinn::io

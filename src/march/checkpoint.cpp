@@ -2,14 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "tppinn/march/identity.hpp"
 #include "tppinn/network/storage.hpp"
 
 namespace tppinn::march {
 namespace {
-
-constexpr const char* way_out =
-    "use --fresh to move it aside, or --output to choose another folder";
 
 Checkpoint from_archive(const io::Archive& archive) {
   Checkpoint checkpoint;
@@ -22,10 +21,6 @@ Checkpoint from_archive(const io::Archive& archive) {
   if (archive.arrays.contains("trained")) checkpoint.trained = archive.arrays.at("trained");
   checkpoint.optimizer = archive.group("optimizer");
   return checkpoint;
-}
-
-Index stages_before(const Checkpoint& checkpoint) {
-  return checkpoint.progress ? checkpoint.progress->attempt.stage - 1 : 0;
 }
 
 }  // namespace
@@ -43,74 +38,75 @@ Checkpoint Checkpoint::after(const FinishedStage& stage, double seconds) {
           .optimizer = {}};
 }
 
+Checkpoint Checkpoint::read(const io::Path& path) { return from_archive(io::read_archive(path)); }
+
 Store::Store(FolderPaths paths, const problem::Config& config) : paths_(std::move(paths)) {
   preamble_.texts = {{"config", config.resolved}, {"identity", identity_of(config)}};
 }
 
-Checkpoint Store::load(std::vector<std::string>& notes) const {
+Checkpoint Store::load(const std::set<io::Path>& passed_over) const {
+  const auto is_usable = [&](const io::Path& path) {
+    return exists(path) && !passed_over.contains(path);
+  };
   Checkpoint checkpoint;
   std::optional<io::Archive> source;
   for (const io::Path& path : {paths_.checkpoint(), paths_.older_checkpoint()}) {
-    if (source || !exists(path)) continue;
-    try {
-      source = io::read_archive(path);
-      checkpoint = from_archive(*source);
-    } catch (const io::UnreadableFile& error) {
-      notes.push_back(fmt::format("{}; going back to the state before it", error.what()));
-    }
+    if (source || !is_usable(path)) continue;
+    source = io::read_archive(path);
+    checkpoint = from_archive(*source);
   }
 
   // A stage file is written before the checkpoint that follows it, and is never written again.
-  const Index finished =
-      finished_stages(checkpoint.progress ? checkpoint.progress->experience.pass : 1);
-  if (finished < stages_before(checkpoint)) {
+  Index finished = 0;
+  while (is_usable(paths_.stage(finished + 1))) ++finished;
+  if (finished > 0 && checkpoint.progress &&
+      is_of_earlier_pass(checkpoint.progress->experience.pass)) {
+    finished = 0;
+  }
+  if (finished < checkpoint.stages_before()) {
     throw InputError(fmt::format("{} is missing from the run; put it back, or {}",
                                  paths_.stage(finished + 1).string(), way_out));
   }
   const bool is_among_joint_stages =
       checkpoint.progress && !checkpoint.progress->attempt.cuts[expr::T].empty();
-  if (finished > stages_before(checkpoint) && !is_among_joint_stages) {
+  if (finished > checkpoint.stages_before() && !is_among_joint_stages) {
     source = io::read_archive(paths_.stage(finished));
     checkpoint = Checkpoint::after(paths_.read_stage(finished), checkpoint.seconds);
   }
 
-  if (source) {
-    check_identity(*source, checkpoint);
-  } else if (notes.empty()) {
-    check_holds_no_results();
-  }
+  if (source) check_identity(*source, checkpoint);
   return checkpoint;
 }
 
-Index Store::finished_stages(int pass) const {
-  const Index count = paths_.finished_stages();
-  return count > 0 && pass > 1 && paths_.read_stage(1).record.experience.pass < pass ? 0 : count;
+void Store::check_problem(const io::Path& path) const {
+  check_identity(io::read_archive(path), {});
+}
+
+bool Store::is_of_earlier_pass(int pass) const {
+  return pass > 1 && paths_.read_stage(1).record.experience.pass < pass;
 }
 
 void Store::begin_pass(int pass) const {
-  if (pass == 1 || finished_stages(pass) == paths_.finished_stages()) return;
-  const io::Path target = paths_.abandoned_stages(pass - 1);
-  create_directories(target.parent_path());
-  rename(paths_.stage(1).parent_path(), target);
+  if (!exists(paths_.stage(1)) || !is_of_earlier_pass(pass)) return;
+  // The first goes last, so that a move which a kill has cut short is taken up again.
+  std::vector<io::Path> files;
+  for (Index number = paths_.finished_stages(); number > 0; --number)
+    files.push_back(paths_.stage(number));
+  io::Path target = paths_.abandoned() / fmt::format("pass-{}", pass - 1);
+  const auto is_blocked = [&](const io::Path& file) { return is_taken(target / file.filename()); };
+  if ((is_taken(target) && !is_directory(target)) || std::ranges::any_of(files, is_blocked))
+    target = create_numbered_folder(target);
+  move_files(files, paths_.stages(), target);
 }
 
 void Store::check_identity(const io::Archive& archive, const Checkpoint& checkpoint) const {
-  const Index begun = stages_before(checkpoint) + (checkpoint.trained.defined() ? 1 : 0);
+  const Index begun = checkpoint.stages_before() + (checkpoint.trained.defined() ? 1 : 0);
   const auto changes =
       forbidden_changes(archive.texts.at("identity"), preamble_.texts.at("identity"), begun,
                         checkpoint.progress ? checkpoint.progress->attempt.time.upper : 0);
   if (changes.empty()) return;
   throw InputError(fmt::format("{} holds a different run: {}; {}", paths_.root.string(),
                                fmt::join(changes, "; "), way_out));
-}
-
-void Store::check_holds_no_results() const {
-  for (const io::Path& path :
-       {paths_.solution(), paths_.summary(), paths_.history(), paths_.config()}) {
-    if (!exists(path)) continue;
-    throw InputError(
-        fmt::format("{} is in the way, with no checkpoint beside it; {}", path.string(), way_out));
-  }
 }
 
 void Store::save(const Checkpoint& checkpoint) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "march/recovery.hpp"
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
@@ -12,12 +13,19 @@ namespace {
 /// What both kinds of run do around their work.
 class Run {
  public:
-  Run(const Setting& setting, const Job& job)
+  Run(const Setting& setting, const Job& job, bool solves_reference)
       : setting_(setting), job_(job), store_(job.paths, setting.config) {
     summary.devices = setting.ranks().gather(setting.device().name());
-    setting.ranks().on_root([&] { lock_.emplace(job.paths, job.fresh); });
-    setting.ranks().together([&] { checkpoint = store_.load(notes_); });
+    Recovery recovery;
+    setting.ranks().on_root([&] {
+      lock_.emplace(job.paths);
+      recovery = recover(setting.config, job, store_, solves_reference);
+    });
+    setting.ranks().together([&] { checkpoint = store_.load(); });
     if (!lock_) return;
+    checkpoint.seconds = std::max(checkpoint.seconds, recovery.seconds);
+    writes_config_ = !recovery.has_users_config;
+    notes_ = recovery.notes;
     notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", setting.config.title,
                                               setting.ranks().size(), setting.device().name()));
     if (const int idle = setting.placement.idle_cores; idle > 0) {
@@ -25,8 +33,6 @@ class Run {
           "{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none",
           idle));
     }
-    if (!lock_->moved_to().empty())
-      notes_.push_back("the old run is now in " + lock_->moved_to().string());
   }
 
   [[nodiscard]] const Store& store() const { return store_; }
@@ -36,8 +42,9 @@ class Run {
     try {
       setting_.ranks().on_root([&] {
         for (const std::string& note : notes_) job_.audience->note(note);
+        // In this order, the same command finds a config that it knows after a kill at any moment.
+        if (writes_config_) io::write_atomically(job_.paths.config(), setting_.config.resolved);
         store_.save(checkpoint);
-        io::write_atomically(job_.paths.config(), setting_.config.resolved);
         write_summary(setting_, summary, job_.paths.summary());
       });
       work();
@@ -85,6 +92,7 @@ class Run {
   Store store_;
   std::optional<FolderLock> lock_;
   std::vector<std::string> notes_;
+  bool writes_config_ = false;
 };
 
 std::string advice(const Setting& setting, const Experience& experience) {
@@ -120,7 +128,7 @@ void judge_accuracy(const Setting& setting, Summary& summary) {
 Summary train(Setting& setting, const Job& job) {
   check_memory(setting);
   Yardstick yardstick(setting);
-  Run run(setting, job);
+  Run run(setting, job, yardstick.kind() == "spectral");
   std::optional<Marcher> marcher;
   run.attempt([&] {
     yardstick.complete(setting, job);
@@ -162,7 +170,7 @@ Summary solve_reference(Setting& setting, const Job& job) {
   // The answer is measured against the config's own reference, where that is exact or a file.
   const Yardstick yardstick(setting);
 
-  Run run(setting, job);
+  Run run(setting, job, true);
   if (run.checkpoint.progress) {
     throw InputError(fmt::format("{} holds a training run; use --output to choose another folder",
                                  job.paths.root.string()));

@@ -2,6 +2,7 @@
 #include <ATen/ops/complex.h>
 #include <ATen/ops/empty.h>
 
+#include "march/inventory.hpp"
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/grids.hpp"
 #include "tppinn/march/results.hpp"
@@ -120,6 +121,8 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference,
       archive.axes[group + function.name] = {axis};
     }
   }
+  // The folder was looked over when the job began, which may be days ago.
+  if (is_taken(path) && !is_solution(path)) throw SharedFault(in_the_way(path));
   io::write_archive(path, archive);
 }
 

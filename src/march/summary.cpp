@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "march/inventory.hpp"
 #include "tppinn/march/results.hpp"
 
 namespace tppinn::march {
@@ -73,7 +74,7 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
 }
 
 void mark_failed(const io::Path& path, const std::string& message) {
-  if (!exists(path)) return;
+  if (!is_summary(path)) return;
   Json json = Json::parse(io::read_file(path));
   if (json.at("status") != status_names[static_cast<int>(Status::Running)]) return;
   json["status"] = status_names[static_cast<int>(Status::Failed)];

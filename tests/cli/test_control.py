@@ -1,10 +1,20 @@
 """The engine's own choices, and whether its estimate of the error can be trusted."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import CONFIGS, assert_same_run, contents, stop_after, summary, tppinn, wait_for
+from conftest import (
+    CONFIGS,
+    assert_same_run,
+    contents,
+    stop_after,
+    summary,
+    tppinn,
+    wait_for,
+    words,
+)
 
 RUN = ("heat.toml", "--output", "out")
 # Fisher's front runs into an unstable state, so an error ahead of it grows 20,000 times.
@@ -81,6 +91,24 @@ def test_a_second_pass_survives_a_kill(start):
     process.wait()
     tppinn(*RUN, settings=FRONT)
     assert_same_run("whole", "out")
+
+
+def test_a_second_pass_leaves_the_users_files_where_they_are():
+    own = {Path("out/stages/notes.txt"): b"notes", Path("out/abandoned/pass-1/0001.h5"): b"mine"}
+    for path, data in own.items():
+        path.parent.mkdir(parents=True)
+        path.write_bytes(data)
+    assert "starting again" in tppinn(*RUN, settings=FRONT).stdout
+    assert contents("out").items() > own.items()
+
+
+def test_the_root_decides_for_all_ranks():
+    tppinn("heat.toml", "--output", "alike", ranks=2, settings=FRONT)
+    # Another tolerance stands in for other rounding: either would move this rank's cuts.
+    other = words(*RUN, settings=[*FRONT, "training.tolerance=1.1e-5"])
+    command = [*words(*RUN, ranks=1, settings=FRONT), ":", "-n", "1", *other]
+    subprocess.run(command, check=True, timeout=120)
+    assert_same_run("alike", "out")
 
 
 def test_a_longer_horizon_keeps_the_stages_even_if_errors_grow():

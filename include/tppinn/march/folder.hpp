@@ -25,32 +25,39 @@ struct FolderPaths {
   [[nodiscard]] io::Path checkpoint() const { return root / "checkpoint.h5"; }
   [[nodiscard]] io::Path older_checkpoint() const { return root / "checkpoint.previous.h5"; }
   [[nodiscard]] io::Path reference() const { return root / "reference.h5"; }
+  [[nodiscard]] io::Path stages() const { return root / "stages"; }
   [[nodiscard]] io::Path stage(Index number) const;
-  /// Where the stages of a pass go when the next one begins.
-  [[nodiscard]] io::Path abandoned_stages(int pass) const;
+  /// Where the stages of a pass go when the next one begins, and where damaged files go.
+  [[nodiscard]] io::Path abandoned() const { return root / "abandoned"; }
 
   /// How many stage files there are, from the first on without a gap.
   [[nodiscard]] Index finished_stages() const;
   [[nodiscard]] FinishedStage read_stage(Index number) const;
 };
 
+/// Whether anything has that name, if only a link that leads nowhere.
+bool is_taken(const io::Path& path);
+
+/// What is named as a stage file in `folder`, by number.
+std::map<Index, io::Path> stage_files(const io::Path& folder);
+
+/// Creates the first of STEM-1, STEM-2 and so on that is not taken.
+io::Path create_numbered_folder(const io::Path& stem);
+
+/// Moves files from below `source` to the same places below `target`, in their order.
+void move_files(const std::vector<io::Path>& files, const io::Path& source, const io::Path& target);
+
 /// Keeps other jobs out of the folder while it exists.
 class FolderLock {
  public:
-  /// Creates the folder. With `fresh`, a run that is already there is first moved to
-  /// FOLDER.old-N. A folder that is in use or cannot be written is an `InputError`.
-  FolderLock(FolderPaths paths, bool fresh);
+  /// Creates the folder. One that is in use or cannot be written is an `InputError`.
+  explicit FolderLock(FolderPaths paths);
 
-  /// Where the old run went, if one was moved.
-  [[nodiscard]] const io::Path& moved_to() const { return moved_to_; }
   /// Removes what this run has made of a folder that did not exist before it.
   void undo() const;
 
  private:
-  void acquire();
-
   FolderPaths paths_;
-  io::Path moved_to_;
   io::Path first_created_;
   std::optional<io::Descriptor> lock_;
 };
