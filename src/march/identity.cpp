@@ -21,7 +21,8 @@ std::string checksum(const std::string& bytes) {
 
 void compare(const Json& before, const Json& now, const std::string& name,
              std::vector<std::string>& changes) {
-  if (before == now) return;
+  // A resolved config leaves out an empty list, which is the same as none.
+  if (before == now || (before.empty() && now.empty())) return;
   if (before.is_object() && now.is_object()) {
     std::set<std::string> keys;
     for (const Json* table : {&before, &now}) {
@@ -46,6 +47,14 @@ std::vector<double> edges_until(const Json& identity, double time) {
   auto edges = identity.at("edges").get<std::vector<double>>();
   std::erase_if(edges, [&](double edge) { return edge > time; });
   return edges;
+}
+
+/// Boundary values may come from a more accurate solve than before, which is no other problem.
+void allow_finer_reference(Json& old, const Json& current, bool has_begun) {
+  const Json::json_pointer tolerance("/problem/reference/tolerance");
+  if (!old.contains(tolerance) || !current.contains(tolerance)) return;
+  if (!has_begun || current.at(tolerance) < old.at(tolerance))
+    old[tolerance] = current.at(tolerance);
 }
 
 }  // namespace
@@ -96,8 +105,9 @@ std::string identity_of(const problem::Config& config) {
 
 std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now,
                                            Index begun, double time) {
-  const Json old = Json::parse(before);
+  Json old = Json::parse(before);
   const Json current = Json::parse(now);
+  allow_finer_reference(old, current, begun > 0);
   std::vector<std::string> changes;
   compare(old.at("problem"), current.at("problem"), "", changes);
   if (current.at("end") < old.at("end"))

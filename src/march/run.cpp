@@ -107,20 +107,43 @@ std::string advice(const Setting& setting, const Experience& experience) {
          "domain.breaks";
 }
 
+/// Whether the error measured against the reference tells on which side of the tolerance the true
+/// error is. The two differ by up to the reference's own.
+bool is_decisive(double measured, double reference_error, double tolerance) {
+  constexpr double negligible = 0.1;  // of the tolerance
+  constexpr double doubt = 2;         // the reference's error is itself an estimate
+  return reference_error <= negligible * tolerance ||
+         std::abs(measured - tolerance) > doubt * reference_error;
+}
+
+/// By the reference where that is good enough to tell, and otherwise by the estimate.
 void judge_accuracy(const Setting& setting, Summary& summary) {
   const problem::TrainingPlan& training = setting.config.training;
   if (summary.status != Status::Done || !training.tolerance) return;
-  double error = summary.estimate.value_or(0);
-  if (const auto& measured = summary.errors) {
-    error = training.metric == problem::Metric::Modulus ? measured->l2_modulus : measured->l2;
+  const double tolerance = *training.tolerance;
+  const double reference_error = summary.reference_error.value_or(0);
+  std::optional<double> measured;
+  if (const auto& errors = summary.errors)
+    measured = training.metric == problem::Metric::Modulus ? errors->l2_modulus : errors->l2;
+  if (measured && !is_decisive(*measured, reference_error, tolerance)) {
+    measured.reset();
+    summary.message = fmt::format(
+        "the reference, with an error of {:.1e}, is too coarse to judge by, so the estimate does",
+        reference_error);
   }
-  if (error * (summary.errors ? 1 : margin) <= *training.tolerance) return;
+
+  // Boundary values from the reference bring its error with them, and no residual shows that.
+  const double inherited = setting.traces.empty() ? 0 : reference_error;
+  const double error = measured.value_or(summary.estimate.value_or(0) + inherited);
+  if (error * (measured ? 1 : margin) <= tolerance) return;
   summary.status = Status::Inaccurate;
-  summary.message =
-      fmt::format("the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
-                  summary.errors ? "measured" : "estimated", error,
-                  error > *training.tolerance ? "above" : "not safely below", *training.tolerance,
-                  advice(setting, summary.stages.back().first.experience));
+  summary.message +=
+      fmt::format("{}the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
+                  summary.message.empty() ? "" : "; ", measured ? "measured" : "estimated", error,
+                  error > tolerance ? "above" : "not safely below", tolerance,
+                  !measured && inherited > error / 2
+                      ? "the boundary values come from the reference; lower reference.tolerance"
+                      : advice(setting, summary.stages.back().first.experience));
 }
 
 }  // namespace

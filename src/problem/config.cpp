@@ -158,6 +158,16 @@ OutputPlan read_output(Tables& tables, const Domain& domain) {
   return plan;
 }
 
+/// Unless the user has set it, the reference is made far more accurate than the run that it judges.
+void follow_training_tolerance(Section& section, const TrainingPlan& training,
+                               ReferenceSpec& reference) {
+  constexpr double share = 0.02;    // rough data may end at five times the tolerance
+  constexpr double finest = 1e-11;  // that rounding lets refinement reach
+  if (!training.tolerance || section.find("tolerance")) return;
+  reference.tolerance = std::clamp(share * *training.tolerance, finest, reference.tolerance);
+  if (section.resolved().contains("tolerance")) section.get("tolerance", reference.tolerance);
+}
+
 }  // namespace
 
 Tables::Tables(Section& root)
@@ -209,6 +219,7 @@ Config parse_config(const std::string& text, const std::filesystem::path& path,
   read_names(tables, scope, config.problem);
   read_problem(tables, scope, config.problem);
   config.training = read_training(tables, scope, config.problem);
+  follow_training_tolerance(tables.reference, config.training, config.problem.reference);
   config.output = read_output(tables, config.problem.domain);
 
   config.resolved_json = to_json(resolved);
