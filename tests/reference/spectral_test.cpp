@@ -1,5 +1,6 @@
 #include "tppinn/reference/spectral.hpp"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "reference/problems.hpp"
@@ -80,6 +81,95 @@ TEST(Spectral, LandsOnABreak) {
             1e-9);
 }
 
+/// That the answer is right to 1e-6, and no further off than the solver says.
+void expect_right_and_honest(problem::Config config, Index times = 6) {
+  config.problem.reference.tolerance = 1e-6;
+  auto request = request_for(config.problem);
+  request.grid.axes[expr::T] = problem::evenly_spaced(config.problem.domain.time(), times, false);
+  const auto solution =
+      reference::solve_spectral(config.problem, {request}, comm::Communicator::self());
+  const Tensor exact = reference::sample_exact(config.problem, request);
+  EXPECT_LE(solution.error, 1e-6);
+  EXPECT_LE(solution.answers.front().sub(exact).norm().div(exact.norm()).item<double>(),
+            std::max(solution.error, 1e-12));
+}
+
+/// With `pulse(t)`, which is 1/width from t = 0.3 for that long, and `dose(t)`, its integral.
+problem::Config pulsed(const std::string& equation, const std::string& solution,
+                       const std::string& width, std::vector<std::string> overrides = {}) {
+  overrides.push_back(fmt::format("domain.breaks=[0.3, '0.3 + {}']", width));
+  overrides.push_back(
+      fmt::format("functions={{'pulse(t)'='step(t - 0.3)*step(0.3 + {0} - t)/{0}', "
+                  "'dose(t)'='min(max(t - 0.3, 0)/{0}, 1)'}}",
+                  width));
+  return periodic(equation, solution, overrides);
+}
+
+TEST(Spectral, RefinesAPulseThatIsShorterThanAStep) {
+  for (const std::string phase : {"0.5", "2", "100"}) {
+    SCOPED_TRACE(phase);
+    expect_right_and_honest(pulsed("i*u_t + u_xx = (" + phase + "*pulse(t) + abs(u)^2)*u",
+                                   "exp(i*(x - 2*t - " + phase + "*dose(t)))", "1e-5",
+                                   {"pde.fields.u=complex"}));
+  }
+}
+
+TEST(Spectral, RefinesTheGridForWhatAPulseImprints) {
+  expect_right_and_honest(pulsed("i*u_t = 30*cos(x)*pulse(t)*u", "exp(-30*i*cos(x)*dose(t))",
+                                 "1e-4", {"pde.fields.u=complex"}));
+}
+
+TEST(Spectral, TakesAPulseOfAdvectionOrOfASource) {
+  expect_right_and_honest(pulsed("u_t + 3*pulse(t)*u_x = 0", "sin(x - 3*dose(t))", "1e-4"));
+  expect_right_and_honest(pulsed("u_t = pulse(t)*(9*cos(9*dose(t)) + 1e2*(sin(9*dose(t))^3 - u^3))",
+                                 "sin(9*dose(t))", "1e-2"));
+}
+
+TEST(Spectral, BelievesALeapInSizeThatShorterStepsConfirm) {
+  // The first grid, of 64 points, has this source's zeros for its points.
+  expect_right_and_honest(periodic("u_t = 100*sin(32*x)", "sin(x) + 100*t*sin(32*x)"));
+}
+
+TEST(Spectral, TakesAStrongSmoothPulseForNoBlowUp) {
+  expect_right_and_honest(
+      periodic("i*u_t + u_xx = (2e4*sech((t - 0.7)/2e-3)^2 + abs(u)^2)*u",
+               "exp(i*(x - 2*t - 40*(1 + tanh((t - 0.7)/2e-3))))", {"pde.fields.u=complex"}),
+      101);
+}
+
+TEST(Spectral, FindsABlowUpAfterAPulseAndWithinOne) {
+  EXPECT_THAT(refusal(pulsed("u_t = u_xx + u^2 - 0.2*pulse(t)*u^2", "2", "1e-3")),
+              HasSubstr("blows up near t = 0.7"));
+  EXPECT_THAT(refusal(pulsed("u_t = u_xx + pulse(t)*u^2", "2", "0.02")),
+              HasSubstr("blows up near t = 0.31"));
+}
+
+TEST(Spectral, RefinesBetweenTimesThatAreCloserThanTheSteps) {
+  auto config = periodic("u_t = 100*cos(100*t)*sin(x)", "sin(100*t)*sin(x) + 100*sin(x)");
+  config.problem.reference.tolerance = 1e-12;
+  const auto sparse = request_for(config.problem);
+  auto dense = sparse;
+  dense.grid.axes[expr::T] = problem::evenly_spaced({0, 1}, 501, false);
+  const auto solution =
+      reference::solve_spectral(config.problem, {sparse, dense}, comm::Communicator::self());
+  EXPECT_LT(mismatch(solution.answers.back(), reference::sample_exact(config.problem, dense)),
+            1e-11);
+}
+
+TEST(Spectral, TakesACoefficientOnItsSideOfABreakThatAnOutputJustMisses) {
+  for (const char* miss : {"2e-16", "3e-13", "-3e-13"}) {
+    const auto config = periodic(fmt::format("u_t = step(t - (0.4 + {}))*sin(x)", miss),
+                                 fmt::format("(1 + max(t - (0.4 + {}), 0))*sin(x)", miss),
+                                 {fmt::format("domain.breaks=['0.4 + {}']", miss)});
+    const auto request = request_for(config.problem);
+    const auto solution = reference::solve_spectral_at(config.problem, {request},
+                                                       comm::Communicator::self(), {64, 5});
+    EXPECT_LT(mismatch(solution.answers.front(), reference::sample_exact(config.problem, request)),
+              1e-13)
+        << miss;
+  }
+}
+
 TEST(Spectral, TakesTwoDimensions) { EXPECT_LT(error_of(plane_wave_2d()), 1e-9); }
 
 TEST(Spectral, SaysWhyItDoesNotApply) {
@@ -91,6 +181,24 @@ TEST(Spectral, SaysWhyItDoesNotApply) {
   EXPECT_THAT(refusal(periodic("u_t = u_xx + u^2", "2")), HasSubstr("blows up near t = 0.5"));
   EXPECT_THAT(refusal(periodic("u_t^3 + u_t = u_xx", "sin(x)")),
               HasSubstr("cannot be solved for u_t"));
+}
+
+TEST(Spectral, KeepsASavedAnswerOnlyIfItsScheduleIsKnown) {
+  const auto config = periodic("u_t = u_xx", "exp(-t)*sin(x)");
+  const auto request = request_for(config.problem);
+  reference::SpectralOptions options;
+  io::Archive saved;
+  options.save = [&](const io::Archive& progress) { saved = progress; };
+  const auto solve = [&] {
+    return reference::solve_spectral(config.problem, {request}, comm::Communicator::self(), options)
+        .answers.front();
+  };
+  const Tensor right = solve();
+  options.resume = saved;
+  options.resume.arrays["answer0"] = right.mul(2);
+  EXPECT_TRUE(solve().equal(right.mul(2)));
+  options.resume.texts.erase("schedule");
+  EXPECT_TRUE(solve().equal(right));
 }
 
 TEST(Spectral, ResumesToTheSameBits) {

@@ -22,7 +22,7 @@ enum class Scheme : std::uint8_t {
 
 struct Resolution {
   Index points;  ///< along x, a power of two; y gets about the same spacing
-  Index steps;   ///< over the horizon, at least; every requested time and break is landed on
+  Index steps;   ///< over the horizon; every requested time and break is landed on
   Scheme scheme = Scheme::Exponential;
 };
 
@@ -36,6 +36,8 @@ struct SpectralOptions {
   double max_work = 2e10;
   /// Below this share of the grid, another rank costs more in latency than it saves.
   Index min_points_per_rank = Index{1} << 14;
+  /// The rank's own. The solver works on the host instead unless Kokkos has CUDA.
+  at::Device device = at::kCPU;
 
   /// Asked now and then on each rank at work. Stopping throws `Interrupted`.
   std::function<Pause()> pause = [] { return Pause::None; };
@@ -68,7 +70,8 @@ SpectralSolution solve_spectral(const problem::Problem& problem,
                                 const comm::Communicator& ranks,
                                 const SpectralOptions& options = {});
 
-/// One solve, with no estimate. The answers are NaN if it overflowed.
+/// One solve, with no estimate, and with more steps where breaks, requested times or pulses need
+/// them. The answers are NaN if it overflowed.
 SpectralSolution solve_spectral_at(const problem::Problem& problem,
                                    const std::vector<Request>& requests,
                                    const comm::Communicator& ranks, Resolution resolution,

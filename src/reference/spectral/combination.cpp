@@ -57,7 +57,8 @@ Plan Combination::plan() const {
                                   .count = count,
                                   .factors = factors.data_ptr<double>(),
                                   .rows = static_cast<double*>(rows.data_ptr()),
-                                  .modes = rows.size(1)});
+                                  .modes = rows.size(1),
+                                  .on_card = rows.is_cuda()});
   };
 }
 

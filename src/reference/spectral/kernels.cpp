@@ -2,7 +2,10 @@
 #include "reference/spectral/kernels.hpp"
 
 #include <Kokkos_Core.hpp>
+#include <array>
 #include <cstdlib>
+#include <stdexcept>
+#include <string>
 
 #include "expr/vector_math.hpp"
 
@@ -10,12 +13,12 @@ namespace tppinn::reference::kernels {
 namespace {
 
 using Space = Kokkos::DefaultExecutionSpace;
-constexpr bool on_host =
+constexpr bool kokkos_is_on_host =
     Kokkos::SpaceAccessibility<Kokkos::HostSpace, Space::memory_space>::accessible;
 
 // A work item is a run of neighbours that the compiler vectorises, or one for a GPU's thread.
-constexpr Index run_of(const Evaluate& /*work*/) { return on_host ? 128 : 1; }
-constexpr Index run_of(const Combine& /*work*/) { return on_host ? mode_granule : 1; }
+constexpr Index run_of(const Evaluate& work) { return work.on_card ? 1 : 128; }
+constexpr Index run_of(const Combine& work) { return work.on_card ? 1 : mode_granule; }
 
 // The processor's widest vectors are chosen when the program starts.
 #if defined(__x86_64__) && !defined(KOKKOS_ENABLE_CUDA)
@@ -32,7 +35,11 @@ TPPINN_KERNEL void apply(const Evaluate& work, Index first, Index count) {
 }
 
 TPPINN_KERNEL void apply(const Combine& work, Index first, Index /*count*/) {
-  constexpr Index run = on_host ? mode_granule : 1;
+#ifdef __CUDA_ARCH__
+  constexpr Index run = 1;
+#else
+  constexpr Index run = mode_granule;
+#endif
   double sum[2 * run] = {};
   for (const Product* term = work.products; term != work.products + work.count; ++term) {
     const double* factor = work.factors + (term->factor * work.modes) + first;
@@ -69,28 +76,49 @@ struct Runs {
   }
 };
 
-// On a GPU, LibTorch does the transforms on a stream of its own, so it is fenced on both sides.
 template <class Work>
 void launch(const Work& work, Index size) {
-  if constexpr (!on_host) Kokkos::fence();
   const Index items = (size + run_of(work) - 1) / run_of(work);
-  Kokkos::parallel_for(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, items),
-                       Runs<Work>{work, size, run_of(work)});
+  const Runs<Work> runs{work, size, run_of(work)};
+  if (!kokkos_is_on_host && !work.on_card) {
+    for (Index item = 0; item < items; ++item) runs(item);
+    return;
+  }
+  // On a GPU, LibTorch does the transforms on a stream of its own, so it is fenced on both sides.
+  if (work.on_card) Kokkos::fence();
+  Kokkos::parallel_for(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(0, items), runs);
   Kokkos::fence();
+}
+
+/// By a command line, which is the one way to name the card that all versions have.
+void initialize(int card) {
+  if (Kokkos::is_initialized()) return;
+  std::string program = "tppinn-mpi";
+  std::string choice = "--kokkos-device-id=" + std::to_string(card);
+  std::array<char*, 3> arguments{program.data(), card < 0 ? nullptr : choice.data(), nullptr};
+  int count = card < 0 ? 1 : 2;
+  Kokkos::initialize(count, arguments.data());
+  std::atexit([] { Kokkos::finalize(); });
 }
 
 }  // namespace
 
-int start() {
-  if (!Kokkos::is_initialized()) {
-    Kokkos::initialize();
-    std::atexit([] { Kokkos::finalize(); });
-  }
+bool start([[maybe_unused]] int card) {
 #ifdef KOKKOS_ENABLE_CUDA
-  return Kokkos::Cuda().cuda_device();
+  // Such a Kokkos opens a card as it starts, even to work on the host.
+  if (card < 0) return false;
+  initialize(card);
+  if (const int taken = Kokkos::Cuda().cuda_device(); taken != card) {
+    throw std::runtime_error("Kokkos is on GPU " + std::to_string(taken) +
+                             " and this rank on GPU " + std::to_string(card) +
+                             "; is KOKKOS_VISIBLE_DEVICES set?");
+  }
+  return true;
 #else
-  static_assert(on_host, "LibTorch can share a Kokkos device's memory only if it is CUDA");
-  return -1;
+  static_assert(kokkos_is_on_host,
+                "LibTorch can share a Kokkos device's memory only if it is CUDA");
+  initialize(-1);
+  return false;
 #endif
 }
 

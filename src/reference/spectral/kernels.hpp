@@ -1,5 +1,5 @@
-// The solver's loops over modes and grid points, on Kokkos's default execution space. All arrays
-// are in its memory; a complex number is two doubles. Only kernels.cpp includes Kokkos.
+// The solver's loops over modes and grid points. A work's arrays are all on the host or all on the
+// card; a complex number is two doubles. Only kernels.cpp includes Kokkos.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@ namespace tppinn::reference::kernels {
 
 using Index = std::int64_t;
 
-/// Starts Kokkos, once; it ends with the process. Returns the CUDA card that it runs on, or -1
-/// if its memory is the host's.
-int start();
+/// Gets ready to work on the rank's CUDA `card`, or with -1 on the host. Returns whether the work
+/// is to be on that card, which takes a Kokkos with CUDA. Kokkos ends with the process.
+bool start(int card);
 
 /// A row of modes is padded to a multiple of this.
 inline constexpr Index mode_granule = 32;
@@ -25,6 +25,7 @@ struct Evaluate {
   Index points, stride;
   Index time_row;  ///< -1 if the tape does not read it
   double time;
+  bool on_card;
 };
 void run(const Evaluate& work);
 
@@ -43,6 +44,7 @@ struct Combine {
   const double* factors;  ///< [factors, modes], real
   double* rows;           ///< [rows, modes], complex
   Index modes;
+  bool on_card;
 };
 void run(const Combine& work);
 

@@ -18,6 +18,10 @@ constexpr Index most_points = Index{1} << 22;
 // An answer that is less sure than this is no reference.
 constexpr double worst_error = 1e-2;
 constexpr double seconds_of_work = 2e7;  // points times steps
+// A step that is far too long overflows, and is seen to, within fewer steps than this.
+constexpr double steps_to_overflow = 200;
+// Refining seldom makes an answer this many times larger, unless its steps are unstable.
+constexpr double most_leap = 10;
 
 /// What refining one of the two has shown.
 struct Convergence {
@@ -49,35 +53,62 @@ struct Ladder {
   int doublings_since_time = 0;  ///< of the points: finer grids can need shorter steps
   double overflow_time = unknown;
   int overflows_there = 0;
+  double doubted_size = 0;  ///< of the last solve, if it was set aside as unstable
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ladder, points, steps, scheme, refining_space, space, time,
-                                   doublings_since_time, overflow_time, overflows_there)
+                                   doublings_since_time, overflow_time, overflows_there,
+                                   doubted_size)
 
-Ladder first_rung(const problem::Problem& problem, const Request& request) {
-  const problem::Scales scales(problem);
-  const problem::Domain& domain = problem.domain;
-  const double features = domain.box[expr::X].length() / scales.length(expr::X);
+/// Two steps in the time in which the fields change, and as many in each span between outputs.
+Index first_steps(const problem::Domain& domain, const problem::Scales& scales,
+                  const Request& request) {
   const Index outputs = std::max<Index>(request.grid.shape()[0] - 1, 1);
   const double changes = std::min(domain.time().length() / scales.time(), 1e5);
+  return compute::round_up(std::llround(2 * changes) + 1, outputs);
+}
+
+Ladder first_rung(const problem::Domain& domain, const problem::Scales& scales,
+                  const Schedule& schedule) {
+  const double features = domain.box[expr::X].length() / scales.length(expr::X);
   Ladder ladder;
   const auto wanted = static_cast<std::uint64_t>(std::min(4 * features, 256.0));
   ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)),
                                   domain.space_axes().size() == 1 ? 64 : 16);
-  ladder.steps = compute::round_up(std::llround(2 * changes) + 1, outputs);
+  ladder.steps = schedule.steps();
   return ladder;
 }
 
-/// An unstable step overflows at a time that moves with the resolution. A blow-up stays put.
-void handle_overflow(Ladder& ladder, double time, const problem::Interval& horizon) {
-  const bool is_same = std::abs(time - ladder.overflow_time) <= 0.02 * (time - horizon.lower);
+/// An unstable step overflows at a time that moves with the resolution. A blow-up stays put. But so
+/// does an unstable step just after the start or a break, so only a later overflow counts.
+void handle_overflow(Ladder& ladder, double time, const problem::Domain& domain,
+                     const Schedule& schedule) {
+  const double start = domain.time().lower;
+  const bool is_same = std::abs(time - ladder.overflow_time) <= 0.02 * (time - start);
   ladder.overflows_there = is_same ? ladder.overflows_there + 1 : 0;
   ladder.overflow_time = time;
-  const double steps_taken =
-      (time - horizon.lower) / horizon.length() * static_cast<double>(ladder.steps);
-  if (steps_taken < 200) ladder.overflows_there = 0;
+  const auto next_break = std::ranges::lower_bound(domain.breaks, time);
+  const double since = next_break == domain.breaks.begin() ? start : *std::prev(next_break);
+  if (schedule.share_of({since, time}) * static_cast<double>(ladder.steps) < steps_to_overflow)
+    ladder.overflows_there = 0;
   if (ladder.overflows_there == 4)
     throw NotApplicable(fmt::format("the solution blows up near t = {:.3g}", time));
   (ladder.overflows_there % 2 == 1 ? ladder.points : ladder.steps) *= 2;
+}
+
+/// Unstable steps in a short pulse can end before they overflow. An answer that is far larger than
+/// the one before is therefore believed only once shorter steps have left its size alone.
+bool is_doubted(Ladder& ladder, const Tensor& before, const Tensor& after,
+                const comm::Communicator& ranks) {
+  const auto size_of = [&](const Tensor& answer) {
+    return ranks.agree(answer.norm().item<double>());
+  };
+  const double size = size_of(after);
+  const double doubted = std::exchange(ladder.doubted_size, 0);
+  if (!std::isfinite(size)) return true;
+  if (!before.defined() || size <= most_leap * size_of(before)) return false;
+  if (std::abs(size - doubted) < size / 2) return false;
+  ladder.doubted_size = size;
+  return true;
 }
 
 void observe(Ladder& ladder, const Tensor& before, const Tensor& after,
@@ -131,6 +162,19 @@ SpectralSolution from_archive(const io::Archive& archive, std::size_t answers) {
   return solution;
 }
 
+/// Options that mark what they save with the schedule, and resume only from what has that mark.
+/// Files with none are from a solver that left short spans unrefined, so they may be wrong.
+SpectralOptions tied_to(const Schedule& schedule, SpectralOptions options) {
+  const std::string mark =
+      fmt::format("{} steps in {} spans", schedule.steps(), schedule.spans().size());
+  if (options.resume.texts["schedule"] != mark) options.resume = {};
+  options.save = [mark, save = options.save](io::Archive progress) {
+    progress.texts["schedule"] = mark;
+    save(progress);
+  };
+  return options;
+}
+
 /// Transforms of a few thousand points are slower on several threads than on one.
 class OneThread {
  public:
@@ -156,7 +200,10 @@ SpectralSolution solve_spectral_at(const problem::Problem& problem,
                                    const std::vector<Request>& requests,
                                    const comm::Communicator& ranks, Resolution resolution,
                                    const SpectralOptions& options) {
-  return run_once(problem, SplitSystem(problem), requests, ranks, resolution, options).solution;
+  const SplitSystem system(problem);
+  const Schedule schedule(problem, system, requests, resolution.steps, ranks);
+  resolution.steps = schedule.steps();
+  return run_once(problem, system, schedule, requests, ranks, resolution, options).solution;
 }
 
 SpectralSolution solve_spectral(const problem::Problem& problem,
@@ -166,37 +213,49 @@ SpectralSolution solve_spectral(const problem::Problem& problem,
   for (const Request& request : requests) {
     for (const expr::Symbol& symbol : request.symbols) static_cast<void>(system.position(symbol));
   }
-  if (options.resume.arrays.contains("outcome"))
-    return from_archive(options.resume, requests.size());
-  const auto finish = [&](const SpectralSolution& solution) {
-    ranks.on_root([&] { options.save(to_archive(solution)); });
-    return solution;
-  };
   std::optional<OneThread> one_thread;
   if (problem.domain.space_axes().size() == 1) one_thread.emplace();
+  const problem::Scales scales(problem);
+  const Schedule schedule(problem, system, requests,
+                          first_steps(problem.domain, scales, requests.front()), ranks);
+  SpectralOptions rung = tied_to(schedule, options);
+  const io::Archive& saved = rung.resume;
+  if (saved.arrays.contains("outcome")) return from_archive(saved, requests.size());
 
-  Ladder ladder = first_rung(problem, requests.front());
+  Ladder ladder = first_rung(problem.domain, scales, schedule);
   Tensor previous;
-  SpectralOptions rung = options;
-  if (options.resume.texts.contains("ladder")) {
-    ladder = nlohmann::json::parse(options.resume.texts.at("ladder")).get<Ladder>();
-    if (options.resume.arrays.contains("previous")) previous = options.resume.arrays.at("previous");
+  if (saved.texts.contains("ladder")) {
+    ladder = nlohmann::json::parse(saved.texts.at("ladder")).get<Ladder>();
+    if (saved.arrays.contains("previous")) previous = saved.arrays.at("previous");
+  } else if (!is_affordable(ladder, problem.domain, options.max_work)) {
+    throw NotApplicable(fmt::format("it cannot afford the {:.1e} steps of its coarsest solve",
+                                    static_cast<double>(ladder.steps)));
   }
+  const auto save = rung.save;
+  const auto finish = [&](const SpectralSolution& solution) {
+    ranks.on_root([&] { save(to_archive(solution)); });
+    return solution;
+  };
   rung.save = [&](io::Archive progress) {
     progress.texts["ladder"] = nlohmann::json(ladder).dump();
     if (previous.defined()) progress.arrays["previous"] = previous;
-    options.save(progress);
+    save(progress);
   };
 
   const double tolerance = problem.reference.tolerance;
   for (;; rung.resume = {}) {
-    Run run = run_once(problem, system, requests, ranks,
+    Run run = run_once(problem, system, schedule, requests, ranks,
                        {ladder.points, ladder.steps, ladder.scheme}, rung);
     if (run.overflow_time) {
-      handle_overflow(ladder, *run.overflow_time, problem.domain.time());
+      handle_overflow(ladder, *run.overflow_time, problem.domain, schedule);
       if (is_affordable(ladder, problem.domain, options.max_work)) continue;
       throw NotApplicable(fmt::format(
           "it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));
+    }
+    if (is_doubted(ladder, previous, run.solution.answers.front(), ranks)) {
+      ladder.steps *= 2;
+      if (is_affordable(ladder, problem.domain, options.max_work)) continue;
+      throw NotApplicable("its steps are unstable at every resolution it can afford");
     }
     if (previous.defined()) observe(ladder, previous, run.solution.answers.front(), ranks);
     previous = run.solution.answers.front();

@@ -14,49 +14,38 @@ namespace {
 // Steps between looks at the state and at the clock.
 constexpr Index steps_between_checks = 32;
 
-/// Every time to land on, in order.
-std::vector<double> stops_of(const problem::Domain& domain, const std::vector<Request>& requests,
-                             double slack) {
-  std::vector<double> stops = domain.breaks;
-  stops.push_back(domain.time().lower);
-  for (const Request& request : requests)
-    std::ranges::copy(request.grid.axes[expr::T], std::back_inserter(stops));
-  std::ranges::sort(stops);
-  stops.erase(
-      std::ranges::unique(stops, [&](double a, double b) { return b - a <= slack; }).begin(),
-      stops.end());
-  return stops;
+at::Device place_for(at::Device device) {
+  return kernels::start(device.is_cuda() ? device.index() : -1) ? device : at::Device(at::kCPU);
 }
 
 class Solve {
  public:
-  Solve(const problem::Problem& problem, const SplitSystem& system,
+  Solve(const problem::Problem& problem, const SplitSystem& system, const Schedule& schedule,
         const std::vector<Request>& requests, const comm::Communicator& ranks,
         Resolution resolution, const SpectralOptions& options, std::vector<Tensor>& answers)
       : domain_(problem.domain),
+        schedule_(schedule),
         requests_(requests),
         ranks_(ranks),
         options_(options),
         answers_(answers),
-        slack_(1e-12 * domain_.time().length()),
-        longest_step_(domain_.time().length() / static_cast<double>(resolution.steps)),
-        stepper_(problem, system, grid_points(domain_, resolution.points), resolution.scheme,
-                 ranks) {}
+        refinement_(resolution.steps / schedule.steps()),
+        stepper_(problem, system, grid_points(domain_, resolution.points), resolution.scheme, ranks,
+                 place_for(options.device)) {}
 
   /// Returns the time of an overflow, if there is one.
   std::optional<double> run() {
     const Index resume_at = restore();
-    const std::vector<double> stops = stops_of(domain_, requests_, slack_);
-    if (resume_at == 0) record(stops.front());
+    if (resume_at == 0) record(domain_.time().lower);
     Index taken = 0;
     double step = 0;
-    for (std::size_t n = 0; n + 1 < stops.size(); ++n) {
-      const problem::Interval span{stops[n], stops[n + 1]};
-      const double count = std::ceil((span.length() / longest_step_) - 1e-6);
+    for (const auto& [span, coarsest_steps] : schedule_.spans()) {
+      const Index count = coarsest_steps * refinement_;
       // Spans that differ only by rounding share one step, and so one set of coefficients.
-      if (std::abs(span.length() - (count * step)) > slack_)
-        step = span.length() / std::max(count, 1.0);
-      for (Index k = 0; k < std::max<Index>(std::llround(count), 1); ++k, ++taken) {
+      if (std::abs(span.length() - (static_cast<double>(count) * step)) > schedule_.rounding() ||
+          taken == 0)
+        step = span.length() / static_cast<double>(count);
+      for (Index k = 0; k < count; ++k, ++taken) {
         if (taken < resume_at) continue;
         const double time = span.lower + (static_cast<double>(k) * step);
         if (taken > resume_at && taken % steps_between_checks == 0 && !check(taken)) return time;
@@ -95,8 +84,8 @@ class Solve {
   void record(double time) {
     for (std::size_t n = 0; n < requests_.size(); ++n) {
       const auto& axes = requests_[n].grid.axes;
-      const auto found = std::ranges::lower_bound(axes[expr::T], time - slack_);
-      if (found == axes[expr::T].end() || *found > time + slack_) continue;
+      const auto found = std::ranges::lower_bound(axes[expr::T], time - schedule_.rounding());
+      if (found == axes[expr::T].end() || *found > time + schedule_.rounding()) continue;
       // An axis that includes its upper end gets the lower end's values again.
       const auto repeats = [&](expr::Axis axis) {
         return axes[axis].size() > 1 && axes[axis].back() == domain_.box[axis].upper ? 1 : 0;
@@ -112,12 +101,12 @@ class Solve {
   }
 
   const problem::Domain& domain_;
+  const Schedule& schedule_;
   const std::vector<Request>& requests_;
   const comm::Communicator& ranks_;
   const SpectralOptions& options_;
   std::vector<Tensor>& answers_;
-  double slack_;
-  double longest_step_;
+  Index refinement_;  // steps for each of the schedule's
   Stepper stepper_;
 };
 
@@ -132,7 +121,7 @@ std::array<Index, 2> grid_points(const problem::Domain& domain, Index points) {
                                std::exp2(std::clamp(std::round(std::log2(aspect)), -2.0, 2.0)))};
 }
 
-Run run_once(const problem::Problem& problem, const SplitSystem& system,
+Run run_once(const problem::Problem& problem, const SplitSystem& system, const Schedule& schedule,
              const std::vector<Request>& requests, const comm::Communicator& ranks,
              Resolution resolution, const SpectralOptions& options) {
   const auto points = grid_points(problem.domain, resolution.points);
@@ -152,7 +141,8 @@ Run run_once(const problem::Problem& problem, const SplitSystem& system,
   std::exception_ptr fault;
   try {
     if (working) {
-      Solve solve(problem, system, requests, *working, resolution, options, run.solution.answers);
+      Solve solve(problem, system, schedule, requests, *working, resolution, options,
+                  run.solution.answers);
       overflow_time = solve.run().value_or(overflow_time);
     }
   } catch (const Interrupted&) {

@@ -1,8 +1,7 @@
 // One solve over the horizon, at one resolution.
 #pragma once
 
-#include "reference/spectral/system.hpp"
-#include "tppinn/reference/spectral.hpp"
+#include "reference/spectral/schedule.hpp"
 
 namespace tppinn::reference {
 
@@ -17,8 +16,9 @@ std::string answer_name(std::size_t n);
 /// Points along x and y.
 std::array<Index, 2> grid_points(const problem::Domain& domain, Index points);
 
-/// Collective. What `options.save` gets and `options.resume` gives is this solve's part alone.
-Run run_once(const problem::Problem& problem, const SplitSystem& system,
+/// Collective. The resolution's steps are a multiple of the schedule's. What `options.save` gets
+/// and `options.resume` gives is this solve's part alone.
+Run run_once(const problem::Problem& problem, const SplitSystem& system, const Schedule& schedule,
              const std::vector<Request>& requests, const comm::Communicator& ranks,
              Resolution resolution, const SpectralOptions& options);
 

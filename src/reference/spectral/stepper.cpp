@@ -17,35 +17,21 @@ namespace {
 constexpr Index first_field_row = expr::axis_count;
 constexpr std::size_t steps_remembered = 4;
 
-at::Device kokkos_place() {
-  const int card = kernels::start();
-  return card < 0 ? at::Device(at::kCPU)
-                  : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(card));
-}
-
-expr::Tape compile(const std::vector<expr::Symbol>& fields, const std::vector<expr::Real>& rest) {
-  std::vector<expr::Symbol> inputs;
-  inputs.reserve(expr::axis_count + fields.size());
-  for (const expr::Axis axis : expr::all_axes) inputs.push_back(expr::Symbol::coordinate(axis));
-  inputs.insert(inputs.end(), fields.begin(), fields.end());
-  return {inputs, rest};
-}
-
 }  // namespace
 
 Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
-                 std::array<Index, 2> points, Scheme scheme, const comm::Communicator& ranks)
+                 std::array<Index, 2> points, Scheme scheme, const comm::Communicator& ranks,
+                 at::Device place)
     : system_(&system),
       scheme_(scheme),
       ranks_(ranks),
-      fourier_(problem.domain, points, ranks, kokkos_place()),
+      fourier_(problem.domain, points, ranks, place),
       needed_(fields_in(system.rest())),
       uses_time_(std::ranges::count(symbols_in(system.rest()), expr::Symbol::coordinate(expr::T)) >
                  0),
-      tape_(compile(needed_, system.rest())),
-      program_(compute::upload(tape_.program(), kokkos_place())) {
+      tape_(compile_on_grid(needed_, system.rest())),
+      program_(compute::upload(tape_.program(), place)) {
   ranks.together([&] { matrices_ = system.matrices(fourier_.wavenumbers()); });
-  const at::Device place = kokkos_place();
   const Index modes = fourier_.wavenumbers().size(1);
   const Index size = std::ssize(system.state());
   const Index needed = std::ssize(needed_);
@@ -155,19 +141,22 @@ const Stepper::Tableau& Stepper::tableau(double step) {
 
 void Stepper::advance(double time, double step, const problem::Interval& span) {
   constexpr std::array<double, stage_count> fractions{0, 0.5, 0.5, 1};
-  const double margin = 1e-14 * std::max(std::abs(span.lower), std::abs(span.upper));
+  // More than the rounding in a jump's time, however the config has written it.
+  const double margin =
+      std::min(1e-14 * std::max(std::abs(span.lower), std::abs(span.upper)), span.length() / 2);
   const Tableau& chosen = tableau(step);
   for (int stage = 0; stage < stage_count; ++stage) {
     const double now = time + (fractions.at(stage) * step);
     to_grid_.at(stage)();
-    kernels::run(kernels::Evaluate{
-        .program = static_cast<const expr::Instruction*>(program_.data_ptr()),
-        .length = static_cast<int>(tape_.program().size()),
-        .registers = registers_.data_ptr<double>(),
-        .points = registers_.size(1),
-        .stride = registers_.stride(0),
-        .time_row = uses_time_ ? expr::T : -1,
-        .time = std::min(std::max(now, span.lower + margin), span.upper - margin)});
+    kernels::run(
+        kernels::Evaluate{.program = static_cast<const expr::Instruction*>(program_.data_ptr()),
+                          .length = static_cast<int>(tape_.program().size()),
+                          .registers = registers_.data_ptr<double>(),
+                          .points = registers_.size(1),
+                          .stride = registers_.stride(0),
+                          .time_row = uses_time_ ? expr::T : -1,
+                          .time = std::min(std::max(now, span.lower + margin), span.upper - margin),
+                          .on_card = registers_.is_cuda()});
     to_modes_.at(stage)();
     chosen.sums.at(stage)();
   }

@@ -11,9 +11,9 @@ namespace tppinn::reference {
 
 class Stepper {
  public:
-  /// Starts from the problem's initial data.
+  /// Starts from the problem's initial data. `place` is the host, or the card that Kokkos is on.
   Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
-          Scheme scheme, const comm::Communicator& ranks);
+          Scheme scheme, const comm::Communicator& ranks, at::Device place);
 
   /// One step from `time`. Coefficients are taken within `span`, so that a step that ends on a
   /// break does not see the other side of it.

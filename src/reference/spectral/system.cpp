@@ -26,8 +26,6 @@ struct IllPosed : NotApplicable {
   using NotApplicable::NotApplicable;
 };
 
-int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.order[expr::Y]; }
-
 /// Multiplies out sums and constant factors, from the root down. Terms that are a constant times
 /// a field go to `linear`; the others are returned.
 Real take_linear_terms(Real residual, std::map<Symbol, double>& linear) {
@@ -77,6 +75,16 @@ void eliminate(std::vector<std::vector<Real>>& rows) {
 }
 
 }  // namespace
+
+int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.order[expr::Y]; }
+
+expr::Tape compile_on_grid(const std::vector<Symbol>& fields, const std::vector<Real>& outputs) {
+  std::vector<Symbol> inputs;
+  inputs.reserve(expr::axis_count + fields.size());
+  for (const expr::Axis axis : expr::all_axes) inputs.push_back(Symbol::coordinate(axis));
+  inputs.insert(inputs.end(), fields.begin(), fields.end());
+  return {inputs, outputs};
+}
 
 Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order) {
   constexpr std::array<c10::complex<double>, 4> powers_of_i{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};

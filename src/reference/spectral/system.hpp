@@ -47,6 +47,13 @@ class SplitSystem {
   std::vector<expr::Real> rest_;
 };
 
+/// How many derivatives in space a symbol has.
+int space_order(const expr::Symbol& symbol);
+
+/// A tape whose inputs are all the coordinates, and then `fields`.
+expr::Tape compile_on_grid(const std::vector<expr::Symbol>& fields,
+                           const std::vector<expr::Real>& outputs);
+
 /// (i kx)^nx (i ky)^ny, for each mode.
 Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order);
 
