@@ -44,6 +44,17 @@ std::optional<Real> switch_of(Real node) {
   }
 }
 
+std::vector<Real> with_other_switches(std::vector<Real> switches, Real expression) {
+  const auto is_new = [&](Real level) { return std::ranges::count(switches, level) == 0; };
+  std::ranges::copy(switches_in(expression, is_new), std::back_inserter(switches));
+  return switches;
+}
+
+std::vector<Symbol> symbols_of(Real expression, std::vector<Real> switches) {
+  switches.push_back(expression);
+  return symbols_in(switches);
+}
+
 /// Where output `output` of a tape changes sign.
 struct Crossing {
   std::size_t output;
@@ -56,17 +67,14 @@ struct Crossing {
 /// narrow it is. So it finds a small inclusion that even samples would miss.
 class Walk {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): it is the same walk every time
   Walk(Real expression, const std::vector<Real>& wanted, const Region& region)
-      : region_(region), switches_(wanted), wanted_(wanted.size()) {
-    std::ranges::copy(
-        switches_in(expression, [&](Real level) { return std::ranges::count(wanted, level) == 0; }),
-        std::back_inserter(switches_));
-    std::vector<Real> all = switches_;
-    all.push_back(expression);
-    symbols_ = symbols_in(all);
-    value_.emplace(symbols_, std::span(&expression, 1));
-    levels_.emplace(symbols_, switches_);
-
+      : region_(region),
+        switches_(with_other_switches(wanted, expression)),
+        wanted_(wanted.size()),
+        symbols_(symbols_of(expression, switches_)),
+        value_(symbols_, {&expression, 1}),
+        levels_(symbols_, switches_) {
     const std::vector<Symbol> switching = symbols_in(switches_);
     for (std::size_t n = 0; n < symbols_.size(); ++n) {
       const Column samples = samples_of(symbols_[n]);
@@ -170,7 +178,7 @@ class Walk {
       const double reach = distance * std::max(crossing.step, rounding / near);
       places.insert(places.end(), {crossing.place - reach, crossing.place + reach});
     }
-    const Column f = along(*value_, variable, places).front();
+    const Column f = along(value_, variable, places).front();
     double size = std::numeric_limits<double>::min() / least_jump;
     for (const double value : f) size = std::fmax(size, std::abs(value));
     const double jump = std::abs(f[1] - f[0]);
@@ -188,7 +196,7 @@ class Walk {
     Column edges;  // of cells; a field's outer ones have no end
     if (symbols_[variable].kind == Symbol::Kind::Coordinate)
       edges = {samples.front(), samples.back()};
-    for (const Crossing& crossing : crossings(*levels_, variable, samples)) {
+    for (const Crossing& crossing : crossings(levels_, variable, samples)) {
       if (crossing.output < wanted_ && jumps_at(crossing, variable))
         return describe(crossing, variable);
       const auto is_same = [&](double edge) {
@@ -224,11 +232,11 @@ class Walk {
   std::vector<Real> switches_;  // the wanted ones first
   std::size_t wanted_;
   std::vector<Symbol> symbols_;
-  std::optional<Tape> value_;
-  std::optional<Tape> levels_;
+  Tape value_;
+  Tape levels_;
   std::vector<Direction> directions_;
   Column point_;
-  std::mt19937_64 chance_;  // NOLINT(bugprone-random-generator-seed): the same walk every time
+  std::mt19937_64 chance_;
 };
 
 }  // namespace

@@ -202,8 +202,7 @@ Verdict judge_at(const FrozenProblem& problem, Complex s, int order) {
   return verdict;
 }
 
-Verdict judge_principal_part(FrozenProblem problem, int order) {
-  problem.equations = principal_part(problem.equations, problem.components);
+Verdict judge_whole(FrozenProblem problem, int order) {
   if (problem.equations.empty() || !std::ranges::all_of(problem.equations, is_known)) return {};
   balance(problem);
   Verdict verdict;
@@ -212,6 +211,23 @@ Verdict judge_principal_part(FrozenProblem problem, int order) {
     if (!verdict.is_lacking()) break;
   }
   return verdict;
+}
+
+Verdict judge_principal_part(const FrozenProblem& problem, int order) {
+  FrozenProblem part = problem;
+  part.equations = principal_part(problem.equations, problem.components);
+  Verdict verdict = judge_whole(part, order);
+  if (!verdict.is_lacking() || problem.components == 1) return verdict;
+
+  // A system has other weights than the least, and a condition may act through a derivative that
+  // they make principal: a gas's pressure at an outlet fixes the divergence of its velocity.
+  for (const Term& term : problem.equations) {
+    const bool is_derivative = is_known(term) && expr::total_order(term.symbol.order) > 0;
+    if (is_derivative && std::ranges::count(part.equations, term) == 0)
+      part.equations.push_back(term);
+  }
+  const Verdict second = judge_whole(part, order);
+  return second.needed >= verdict.needed && !second.is_lacking() ? Verdict{} : verdict;
 }
 
 }  // namespace

@@ -197,7 +197,7 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
         fmt::format("{}: the column '{:.60}' (observations.columns can choose and name columns)",
                     path.string(), name));
   }
-  if (problem.observations.empty()) file->fail("it has coordinates, and no measured value");
+  if (problem.observations.empty()) file->fail("it has coordinates, and no column of values");
 }
 
 void require_learnable(std::span<const Real> expressions, const std::string& origin, const Box& box,

@@ -57,7 +57,7 @@ def test_a_field_named_as_the_time_is_learned_from_columns_with_gaps():
     [
         ("x,T\n0.5,0.3\n", "there is no column t"),
         ("x,t,T\n0.5,,0.3\n", "row 2: t is missing"),
-        ("x,t,T\n0.5,0.1,\n", "no measured value"),
+        ("x,t,T\n0.5,0.1,\n", "no column of values"),
     ],
 )
 def test_observations_need_their_coordinates_and_some_value(text, message):

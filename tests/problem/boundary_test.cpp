@@ -160,6 +160,14 @@ TEST(Boundary, IncompressibleFlowMayLeaveWhereOnlyThePressureIsGiven) {
                  {channel("'p = 0'", "'v = 0'"), channel("'p = 0'", "'v = 0', 'v_y = 0'")});
 }
 
+TEST(Boundary, AViscousGasMayHaveItsPressureGiven) {
+  const std::string gas =
+      "'u_t + p_x = u_xx + u_yy', 'v_t + p_y = v_xx + v_yy', 'p_t + u_x + v_y = 0'";
+  const std::string rest = "u = 0, v = 0, p = 0";
+  expect_sound({{gas, rest, {no_slip, "'p = 0', 'v_x = 0'"}, flow, square}});
+  expect_lacking("x.upper", {{gas, rest, {no_slip, "'p = 0', 'u = 0'"}, flow, square}});
+}
+
 TEST(Boundary, AnAxisOfSymmetryNeedsNoCondition) {
   for (const char* radial : {"'u_t = u_xx + u_x/x'", "'u_t = diff(x^2*u_x, x)/x^2'",
                              "'x*u_t = diff(x*u_x, x)'", "'u_t = x^2*u_xx + x*u_x/9 - u'"}) {
