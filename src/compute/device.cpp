@@ -82,6 +82,10 @@ Index Device::tile_points(Index bytes_per_point) const {
   return std::clamp(tile_bytes_ / bytes_per_point / granule * granule, granule, max_tile_points_);
 }
 
+Index Device::stream_points(Index bytes_per_point) const {
+  return is_cuda() ? round_up(tile_bytes_ / bytes_per_point, granule) : max_tile_points_;
+}
+
 void Device::on_each_worker(const std::function<void(int)>& work) const {
   at::parallel_for(0, workers_, 1, [&](Index first, Index end) {
     for (Index worker = first; worker < end; ++worker) work(static_cast<int>(worker));

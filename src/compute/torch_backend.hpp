@@ -3,23 +3,12 @@
 #pragma once
 
 #include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
 #include <ATen/ops/mm.h>
 
 #include "tppinn/compute/backend.hpp"
 #include "tppinn/compute/tensor.hpp"
 
 namespace tppinn::compute {
-
-/// A tensor that views the matrix.
-template <class T>
-Tensor wrap(Matrix<T> matrix, at::Device place) {
-  return at::for_blob(matrix.data, {matrix.rows, matrix.columns})
-      .strides({matrix.stride, 1})
-      .options(at::TensorOptions(place).dtype(scalar_type<T>))
-      .target_device(place)
-      .make_tensor();
-}
 
 template <class T>
 class TorchBackend : public Backend<T> {

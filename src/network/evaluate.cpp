@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
 
+#include "network/series.hpp"
 #include "tppinn/network/tile.hpp"
 
 namespace tppinn::network {
@@ -43,6 +44,7 @@ Tensor evaluate_patch(const compute::Device& device, const Architecture& archite
 Tensor evaluate(const compute::Device& device, const Model& model,
                 std::span<const expr::Real> expressions, const Tensor& points) {
   const Architecture& architecture = model.architecture;
+  if (architecture.is_series()) return evaluate_series(device, model, expressions, points);
   const Tensor weights = model.parameters.to(device.options());
   const Tensor values = at::empty({std::ssize(expressions), points.size(1)}, at::kDouble);
   const std::vector<Tensor> members = architecture.partition().sort(points);

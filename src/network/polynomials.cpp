@@ -23,6 +23,21 @@ std::vector<MultiIndex> degrees_within(const MultiIndex& highest) {
   return degrees;
 }
 
+std::vector<MultiIndex> degrees_in_ball(const MultiIndex& highest) {
+  std::vector<MultiIndex> degrees = degrees_within(highest);
+  std::erase_if(degrees, [&](const MultiIndex& degree) {
+    double norm = 0;
+    for (const expr::Axis axis : expr::all_axes)
+      norm += std::pow(degree[axis] / (highest[axis] + (getenv("BA") ? atof(getenv("BA")) : 0.01)), ball_power);
+    return norm > 1;
+  });
+  return degrees;
+}
+
+double mean_square_of(const MultiIndex& degree) {
+  return std::pow(0.5, std::ranges::count_if(degree, [](int n) { return n > 0; }));
+}
+
 MultiIndex highest_of(const std::vector<MultiIndex>& degrees) {
   MultiIndex highest{};
   for (const MultiIndex& degree : degrees) {
@@ -59,9 +74,7 @@ double size_of_polynomials(const Model& model) {
   const Architecture& architecture = model.architecture;
   const Partition partition = architecture.partition();
   std::vector<double> means;
-  for (const expr::MultiIndex& degree : architecture.degrees) {
-    means.push_back(std::pow(0.5, std::ranges::count_if(degree, [](int n) { return n > 0; })));
-  }
+  std::ranges::transform(architecture.degrees, std::back_inserter(means), mean_square_of);
   std::vector<double> shares(partition.count(), 1);
   for (Index patch = 0; patch < partition.count(); ++patch) {
     for (const expr::Axis axis : expr::all_axes) shares[patch] *= partition.share(patch, axis);

@@ -20,7 +20,8 @@ Index outputs_of(const Architecture& architecture) {
 }
 
 Index widest(const Architecture& architecture) {
-  return std::max(std::ranges::max(architecture.hidden), outputs_of(architecture));
+  return std::accumulate(architecture.hidden.begin(), architecture.hidden.end(),
+                         outputs_of(architecture), std::ranges::max);
 }
 
 }  // namespace
@@ -60,6 +61,12 @@ Tile<T>::Tile(const compute::Device& device, const Architecture& architecture,
   for (const Layer& layer : layers_) {
     inputs_.push_back(jet_matrix(layer.inputs + 1));
     if (&layer != &layers_.back()) slopes_.push_back(jet_matrix(layer.outputs));
+  }
+  coordinates_ = inputs_.front();
+  // A series alone has weights for the coordinates too. Fed with zeros, they stay zero.
+  if (architecture.is_series()) {
+    memory_.back().zero_();
+    coordinates_ = jet_matrix(layers_.front().inputs + 1 - polynomials_);
   }
   for (Matrix<T>& scratch : scratch_) scratch = jet_matrix(widest(architecture));
   seeds_ = jet_matrix(shape.expressions * outputs_);
@@ -106,13 +113,13 @@ void Tile<T>::run(const Program& program, Matrix<T> input, Matrix<T> values, Mat
 
 template <class T>
 void Tile<T>::embed() {
-  run(formula_->inputs, {}, {}, inputs_.front());
+  run(formula_->inputs, {}, {}, coordinates_);
   if (polynomials_ == 0) return;
   backend_->launch(compute::Polynomials<T>{
       .extent = {formula_->layout.sites(), lanes_},
       .rules = formula_->layout.rules(),
       .recurrences = static_cast<const compute::Recurrence*>(recurrences_.data_ptr()),
-      .input = inputs_.front(),
+      .input = coordinates_,
       .value = inputs_.back().slice_rows(0, polynomials_)});
 }
 

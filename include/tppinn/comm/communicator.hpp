@@ -58,6 +58,13 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
   [[nodiscard]] Range share(Index count) const { return Range{0, count}.piece(rank_, size_); }
+  /// The rank whose share of `count` holds n.
+  [[nodiscard]] int owner(Index n, Index count) const {
+    const Index longer = count % size_;
+    const Index in_longer = longer * ((count / size_) + 1);
+    return static_cast<int>(n < in_longer ? n / ((count / size_) + 1)
+                                          : longer + ((n - in_longer) / (count / size_)));
+  }
 
   /// Moves tensors on cards through NCCL from now on, if every rank has a card to itself. Until
   /// then, and otherwise, they go through the host.

@@ -38,6 +38,9 @@ class Device {
   /// How many points to work on at once, when each needs this much scratch memory.
   [[nodiscard]] Index tile_points(Index bytes_per_point) const;
 
+  /// The same for work that streams through memory once, which a GPU takes whole if it fits.
+  [[nodiscard]] Index stream_points(Index bytes_per_point) const;
+
   [[nodiscard]] int workers() const { return workers_; }
   /// Calls `work(w)` for each worker w at the same time, and waits for them all.
   void on_each_worker(const std::function<void(int)>& work) const;
@@ -51,6 +54,11 @@ class Device {
 
   /// An uninitialised matrix whose rows are spaced so that they do not collide in the cache.
   [[nodiscard]] Tensor scratch(Index rows, Index columns, at::ScalarType type) const;
+
+  template <class T>
+  [[nodiscard]] Tensor wrap(Matrix<T> matrix) const {
+    return compute::wrap(matrix, place_);
+  }
 
   template <class Plain>
   [[nodiscard]] Tensor upload(const std::vector<Plain>& items) const {

@@ -55,6 +55,7 @@ struct Extent {
 
 /// The rows of a matrix of points. A block's data, if it has any, follow.
 enum PointRow : std::uint8_t { PointX, PointY, PointT, PointWeight, PointData };
+inline constexpr int coordinate_count = PointWeight;
 
 struct Interval {
   double lower = 0;
@@ -185,8 +186,76 @@ struct PackTriangle {
   bool unpack;
 };
 
+/// Lane n of `lanes` is row `members[n]` of `rows`, or row n if there are no members. Lanes from
+/// `valid` on have no row, and are gathered as zeros.
+template <class T>
+struct Transposition {
+  enum Way : std::uint8_t { Gather, Store, Add };
+  Extent extent;
+  Way way;
+  Matrix<T> lanes, rows;
+  const Index* members;
+  Index valid;
+};
+
+/// An entry of a sparse matrix. In each lane it is `value` times that lane of a row of factors.
+struct SparseEntry {
+  std::int32_t column, factor;
+  double value;
+};
+
+/// Multiplies each lane of `input` by that lane's own matrix, all of one pattern of rows.
+template <class T>
+struct SparseProduct {
+  Extent extent;
+  const SparseEntry* entries;
+  const std::int32_t* starts;  ///< of each row's entries, and of their end
+  Matrix<T> factors, input, output;
+};
+
+/// The point-wise part of J'r or J'Jv on a batch of patches, which are the kernel's rows. `forms`
+/// has a row for each equation e and then for each variable j, with one patch's points after
+/// another's. It becomes their adjoints: `y_e = weight * r_e`, and `sum_e slope_ej * y_e`. With no
+/// `residuals`, r is the linearised `form_e + sum_j slope_ej * form_j`.
+template <class T>
+struct WeighForms {
+  Extent extent;
+  Matrix<T> forms, residuals, slopes;
+  Matrix<T> patch_weights;  ///< [patches, equations]
+  const T* point_weights;
+};
+
+/// The terms of a series that differ only in their degree along the first axis, from 0 up.
+struct SeriesRun {
+  std::int32_t length;
+  std::int32_t degree[coordinate_count];
+};
+
+/// A derivative of one of a patch's series, whose coefficients start at `offset`.
+struct SeriesDerivative {
+  std::int32_t offset;
+  std::int32_t order[coordinate_count];
+  double amplitude;
+};
+
+/// Sums Chebyshev series, a derivative for each row, at points of which each granule lies in one
+/// patch.
+struct SumSeries {
+  static constexpr int highest_degree = 32;
+  Extent extent;
+  Matrix<double> points, values;
+  const Index* patches;  ///< by granule
+  Matrix<double> coefficients;
+  const Interval* boxes;  ///< [patches, coordinates]
+  const SeriesRun* runs;
+  int run_count;
+  int highest[coordinate_count];
+  const SeriesDerivative* derivatives;
+};
+
 template <class T>
 using Kernel = std::variant<DrawPoints, LoadPoints, RunTape<T>, Activate<T>, Polynomials<T>,
-                            PullBack<T>, CombineSeeds<T>, JacobianRows<T>, PackTriangle>;
+                            PullBack<T>, CombineSeeds<T>, JacobianRows<T>, PackTriangle,
+                            Transposition<T>, SparseProduct<T>, WeighForms<T>, SumSeries>;
 
 }  // namespace tppinn::compute

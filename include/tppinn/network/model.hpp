@@ -43,6 +43,8 @@ struct Architecture {
   /// scaled coordinates. With any, no axis is periodic in the chart.
   std::vector<expr::MultiIndex> degrees{};
 
+  /// With no hidden layer, each patch is a Chebyshev series, and all its other weights are zero.
+  [[nodiscard]] bool is_series() const { return hidden.empty(); }
   [[nodiscard]] Partition partition() const { return {chart.box, cuts}; }
   [[nodiscard]] Chart chart_of(Index patch) const;
 

@@ -57,7 +57,7 @@ class Tile {
   [[nodiscard]] Matrix<T> own_jets(Matrix<T> buffer, Index rows) const;
   [[nodiscard]] compute::JetRules own_rules() const;
   /// The jet of the constant 1.
-  [[nodiscard]] Matrix<T> ones() const { return inputs_[0].slice_rows(layers_[0].inputs, 1); }
+  [[nodiscard]] Matrix<T> ones() const { return coordinates_.slice_rows(coordinates_.rows - 1, 1); }
 
   const compute::Backend<T>* backend_;
   std::vector<Layer> layers_;
@@ -69,6 +69,7 @@ class Tile {
   compute::Activation activation_;
   std::vector<Tensor> memory_;
   Matrix<double> points_, registers_;
+  Matrix<T> coordinates_;          // as the chart gives them, and then the constant
   std::vector<Matrix<T>> inputs_;  // of each layer
   std::vector<Matrix<T>> slopes_;  // of each hidden layer's activation
   std::array<Matrix<T>, 2> scratch_;

@@ -6,6 +6,7 @@
 // instruction set.
 
 #include "compute/formulas/jets.inl"
+#include "compute/formulas/patches.inl"
 #include "compute/formulas/points.inl"
 // After the jets, which it uses.
 #include "compute/formulas/activations.inl"

@@ -1,0 +1,51 @@
+// Inexact Gauss-Newton on a slab: each step solves J'J v = -J'r by preconditioned conjugate
+// gradients, only as far as that lowers the loss (Nocedal and Wright, sections 5.1 and 10.3).
+//
+// Residuals and J'r are always float64. So float32 in the conjugate gradients slows the steps'
+// convergence at worst, and does not limit the accuracy.
+#pragma once
+
+#include "tppinn/chebyshev/preconditioner.hpp"
+
+namespace tppinn::chebyshev {
+
+struct Fit {
+  enum class Stop : std::uint8_t { Converged, Tolerance, Stalled, NoDescent };
+
+  Tensor coefficients;
+  std::vector<Linearization> path;  ///< the terms before each step, and after the last
+  Stop stop = Stop::Stalled;
+  Index iterations = 0;  ///< of conjugate gradients
+};
+
+/// Every call is collective.
+class GaussNewton {
+ public:
+  /// `poll` is called at each iteration, and may throw. `problem` must outlive this.
+  GaussNewton(LeastSquares& problem, std::function<void()> poll);
+
+  /// Ends at the least loss that there is, or at one that is `enough`.
+  Fit minimize(Tensor coefficients, double enough);
+  /// After that: solves J'J x = b roughly, from a guess.
+  Tensor solve(const Tensor& right_side, const Tensor& guess);
+
+ private:
+  struct Descent {
+    Tensor step;
+    double predicted;  // the linear model's loss after it
+    bool has_settled;  // at that model's least
+  };
+
+  /// Iterates until `is_done(gains so far, r'z)`; a gain is what an iteration takes from the loss.
+  template <class Criterion>
+  Tensor conjugate_gradients(const Tensor& right_side, const Criterion& is_done);
+  Descent descend(const Linearization& here, double enough);
+  [[nodiscard]] double dot(const Tensor& a, const Tensor& b) const;
+
+  LeastSquares* problem_;
+  std::function<void()> poll_;
+  std::optional<Preconditioner> preconditioner_;
+  Index iterations_ = 0;
+};
+
+}  // namespace tppinn::chebyshev

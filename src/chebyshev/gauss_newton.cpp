@@ -1,0 +1,116 @@
+#include "tppinn/chebyshev/gauss_newton.hpp"
+
+#include <ATen/ops/zeros_like.h>
+
+#include <numeric>
+
+namespace tppinn::chebyshev {
+namespace {
+
+// From a guess that is any good, three or four steps do.
+constexpr std::size_t most_steps = 12;
+constexpr int most_halvings = 5;
+constexpr std::size_t most_iterations = 1000;
+// A step sets out to shrink the residual by no more than this: the linear model is no better, or,
+// in a linear problem, float32 is not.
+const double nonlinear_forcing = getenv("NF") ? atof(getenv("NF")) : 0.02;
+constexpr double linear_forcing = 1e-4;
+// Conjugate gradients have settled when their last gains are this little of the loss that is left.
+// They look back over a few iterations, and over more once they have shown themselves slow.
+const double least_gain = getenv("LG") ? atof(getenv("LG")) : 0.03;
+constexpr std::size_t least_look_back = 4;
+constexpr std::size_t look_back_share = 4;
+// A loss this near the predicted one is the least there is.
+constexpr double near_prediction = 1.2;
+// The relative residual, in the preconditioner's norm, of a rough solve.
+const double rough = getenv("RO") ? atof(getenv("RO")) : 0.03;
+
+}  // namespace
+
+GaussNewton::GaussNewton(LeastSquares& problem, std::function<void()> poll)
+    : problem_(&problem), poll_(std::move(poll)) {}
+
+double GaussNewton::dot(const Tensor& a, const Tensor& b) const {
+  const Tensor sum = a.view(-1).dot(b.view(-1)).to(at::kDouble);
+  problem_->mesh().placement.ranks.sum(sum);
+  return sum.item<double>();
+}
+
+// The right side is scaled to one, which keeps float32 far from underflow.
+template <class Criterion>
+Tensor GaussNewton::conjugate_gradients(const Tensor& right_side, const Criterion& is_done) {
+  const double square = dot(right_side, right_side);
+  if (square == 0) return right_side;
+  const Tensor residual = right_side.div(std::sqrt(square)).to(preconditioner_->precision());
+  const Tensor solution = at::zeros_like(residual);
+  Tensor direction = preconditioner_->apply(residual);
+  double alignment = dot(residual, direction);
+  for (std::vector<double> gains; !is_done(gains, square * alignment); ++iterations_) {
+    poll_();
+    const Tensor image = problem_->normal_product(direction);
+    const double length = alignment / dot(direction, image);
+    if (!(length > 0 && std::isfinite(length)) || gains.size() == most_iterations) break;
+    gains.push_back(square * length * alignment);
+    solution.add_(direction, length);
+    const Tensor next = preconditioner_->apply(residual.sub_(image, length));
+    const double before = std::exchange(alignment, dot(residual, next));
+    direction = next.add_(direction, alignment / before);
+  }
+  return solution.to(at::kDouble).mul_(std::sqrt(square));
+}
+
+GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enough) {
+  const double forcing = problem_->is_linear() ? linear_forcing : nonlinear_forcing;
+  const double goal = std::max(forcing * forcing * here.loss(), enough / 2);
+  double predicted = here.loss();
+  Tensor step = conjugate_gradients(here.projection.neg(), [&](const auto& gains, double /*left*/) {
+    if (gains.empty()) return false;
+    predicted -= gains.back();
+    const std::size_t recent = std::max(least_look_back, gains.size() / look_back_share);
+    return predicted <= goal ||
+           (gains.size() > recent &&
+            std::reduce(gains.end() - recent, gains.end()) < least_gain * predicted);
+  });
+  return {std::move(step), predicted, predicted > goal};
+}
+
+Fit GaussNewton::minimize(Tensor coefficients, double enough) {
+  Fit fit{.coefficients = std::move(coefficients), .path = {}};
+  Linearization here = problem_->linearize(fit.coefficients);
+  fit.path.push_back({.terms = here.terms});
+  preconditioner_.emplace(*problem_);
+  while (here.loss() > enough && fit.stop == Fit::Stop::Stalled && fit.path.size() <= most_steps) {
+    const auto [step, predicted, has_settled] = descend(here, enough);
+    Linearization there = problem_->linearize(fit.coefficients.add(step));
+    for (int n = 0; n < most_halvings && !(there.loss() <= here.loss()); ++n)
+      there = problem_->linearize(fit.coefficients.add(step.mul_(0.5)));
+    if (getenv("V")) fmt::print("    {:.2e} -> {:.2e} predicted {:.2e} its {}\n", std::sqrt(here.loss()), std::sqrt(there.loss()), std::sqrt(std::abs(predicted)), iterations_);
+    if (!(there.loss() <= here.loss())) {
+      problem_->linearize(fit.coefficients);
+      fit.stop = Fit::Stop::NoDescent;
+      break;
+    }
+    if (has_settled && there.loss() < near_prediction * predicted) fit.stop = Fit::Stop::Converged;
+    fit.coefficients = fit.coefficients.add(step);
+    here = std::move(there);
+    fit.path.push_back({.terms = here.terms});
+  }
+  if (here.loss() <= enough) fit.stop = Fit::Stop::Tolerance;
+  fit.iterations = iterations_;
+  return fit;
+}
+
+Tensor GaussNewton::solve(const Tensor& right_side, const Tensor& guess) {
+  // In float64, since the guess and the right side may be of any size.
+  const Tensor image = problem_->normal_product(guess.div(1).to(at::kDouble));
+  const double energy = dot(guess, image);
+  double first = 0;
+  Tensor x = guess.add(conjugate_gradients(right_side.sub(image), [&](const auto& gains, double left) {
+    if (gains.empty()) first = left;
+    return left <= rough * rough * first;
+  }));
+  if (getenv("V")) fmt::print("    drift its {} {:.1e} {:.1e}\n", iterations_, energy, first);
+  return x;
+}
+
+}  // namespace tppinn::chebyshev

@@ -1,0 +1,300 @@
+#include "chebyshev/residual_batch.hpp"
+
+#include <ATen/ops/addcmul.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/pad.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+
+#include "tppinn/network/polynomials.hpp"
+
+namespace tppinn::chebyshev {
+namespace {
+
+using compute::granule;
+using compute::Transpose;
+
+// Where no term has a constant coefficient, one this far below the largest counts as absent.
+constexpr double least_effect = 0.05;
+
+Index padded(const Terms& terms) { return compute::round_up(std::ssize(terms), granule); }
+
+Quadrature rule_on(const Mesh& mesh, const Terms& terms, const std::optional<Face>& face,
+                   Purpose purpose) {
+  Quadrature rule = quadrature_for(terms, mesh.axes(face), purpose);
+  if (face) rule.points[face->axis].fill_(face->is_upper ? 1 : -1);
+  return rule;
+}
+
+/// With the patch's share in them, so that the squares add up to a mean.
+Tensor sizes_of(const Mesh& mesh, const Residuals& residuals, const std::vector<Index>& members) {
+  std::vector<double> sizes;
+  for (const Index member : members) {
+    const Index patch = mesh.mine.first + member;
+    for (Index n = 0; n < std::ssize(residuals.expressions); ++n)
+      sizes.push_back(residuals.size(n, patch) / std::sqrt(mesh.share(patch, residuals.face)));
+  }
+  return compute::to_tensor(sizes).view({std::ssize(members), std::ssize(residuals.expressions)});
+}
+
+std::vector<double> scales_of(const Residuals& residuals) {
+  std::vector<double> scales;
+  for (Index n = 0; n < std::ssize(residuals.expressions); ++n)
+    scales.push_back(1 / residuals.size(n, 0));
+  return scales;
+}
+
+std::vector<Form> laid_out(std::vector<Form> forms, const std::optional<Face>& face, Index stride) {
+  for (Index offset = 0; Form& form : forms) {
+    form.face = face;
+    form.offset = std::exchange(offset, offset + stride);
+  }
+  return forms;
+}
+
+/// The size of a form, for a wave of half the highest degree in a patch of mean size.
+double effect_of(const Mesh& mesh, const Form& form) {
+  const expr::MultiIndex highest = network::highest_of(mesh.terms);
+  double effect = 0;
+  for (const auto& [symbol, coefficient] : form.summands) {
+    double size = coefficient * mesh.amplitudes[symbol.index] * mesh.mean_scale(symbol.order);
+    for (const expr::Axis axis : expr::all_axes)
+      size *= std::pow(highest[axis] / 2.0, symbol.order[axis]);
+    effect = std::hypot(effect, size);
+  }
+  return effect;
+}
+
+}  // namespace
+
+ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpose purpose)
+    : mesh_(&mesh),
+      term_(residuals.term),
+      members_(mesh.members(residuals.face)),
+      terms_(terms_on(mesh.terms, residuals.face)),
+      rule_(rule_on(mesh, terms_, residuals.face, purpose)),
+      sizes_(sizes_of(mesh, residuals, members_)),
+      scales_(scales_of(residuals)),
+      splitting_(mesh, residuals.expressions, scales_, static_cast<bool>(residuals.data)),
+      map_(mesh, laid_out(splitting_.forms, residuals.face, padded(terms_)),
+           forms() * padded(terms_), members_) {
+  const at::TensorOptions options = mesh.device().options();
+  program_ = mesh.device().upload(splitting_.tape->program());
+  member_numbers_ = at::tensor(members_, options.dtype(at::kLong));
+  if (splitting_.uses_coordinates) {
+    frames_ = mesh.frames(members_).to(options);
+    places_ = rule_.points.unsqueeze(1).to(options);
+  }
+  if (residuals.data) data_ = residuals.data(mesh.place(rule_.points, members_)).to(options);
+
+  const Tensor basis = basis_at(terms_, rule_.points).to(options);
+  basis_ = BothPrecisions(basis);
+  transposed_ = BothPrecisions(at::pad(basis.t(), {0, padded(terms_) - basis.size(0)}).contiguous());
+  patch_weights_ = BothPrecisions(sizes_.mul(compute::to_tensor(scales_)).pow(-2).to(options));
+  point_weights_ = BothPrecisions(rule_.weights.unsqueeze(0).to(options));
+  if (purpose == Purpose::Fit) {
+    slopes_ = at::empty({equations() * (forms() - equations()), count() * points()},
+                        options.dtype(at::kFloat));
+  }
+}
+
+template <class T>
+void ResidualBatch::for_each_tile(const std::function<void(int, Range)>& work) const {
+  mesh_->for_each_tile(count(), 2 * forms() * points() * sizeof(T), work);
+}
+
+template <class T>
+Matrix<T> ResidualBatch::sum_forms(int worker, Range tile, const Tensor& coefficients) const {
+  const Matrix<T> series = map_.apply(worker, tile, compute::view<T>(coefficients));
+  const Matrix<T> values = mesh_->scratch<T>(worker, Mesh::Values, forms(), tile.count * points());
+  for (Index n = 0; n < forms(); ++n) {
+    mesh_->device().backend<T>().multiply(
+        Transpose::Yes,
+        series.slice_rows(n * padded(terms_), std::ssize(terms_)).slice_columns(0, tile.count),
+        basis_.view<T>(), {values.row(n), tile.count, points(), points()});
+  }
+  return values;
+}
+
+template <class T>
+void ResidualBatch::pull_back(int worker, Range tile, Matrix<T> values, Matrix<T> residuals,
+                              Matrix<T> slopes, const Tensor& result) const {
+  const compute::Backend<T>& backend = mesh_->device().backend<T>();
+  backend.launch(compute::WeighForms<T>{
+      .extent = {tile.count, points()},
+      .forms = values,
+      .residuals = residuals,
+      .slopes = slopes,
+      .patch_weights = patch_weights_.view<T>().slice_rows(tile.first, tile.count),
+      .point_weights = point_weights_.view<T>().data});
+  const Matrix<T> series = mesh_->scratch<T>(worker, Mesh::Rows, tile.count, map_.outputs());
+  for (Index n = 0; n < forms(); ++n) {
+    backend.multiply(Transpose::No, {values.row(n), tile.count, points(), points()},
+                     transposed_.view<T>(),
+                     series.slice_columns(n * padded(terms_), padded(terms_)));
+  }
+  map_.add_transposed(worker, tile, series, compute::view<T>(result));
+}
+
+Matrix<double> ResidualBatch::run_tape(int worker, Range tile, Matrix<double> values) const {
+  const compute::Device& device = mesh_->device();
+  const expr::Tape& tape = *splitting_.tape;
+  const Index lanes = values.columns;
+  const auto known = mesh_->scratch<double>(worker, Mesh::Places, tape.inputs() - forms(), lanes);
+  if (frames_.defined()) {
+    Tensor places = device.wrap(known.slice_rows(0, expr::axis_count)).unflatten(1, {-1, points()});
+    const Tensor frame = frames_.narrow(2, tile.first, tile.count);
+    at::addcmul_out(places, frame[0], frame[1], places_);
+  }
+  if (data_.defined()) {
+    device.wrap(known.slice_rows(known.rows - equations(), equations()))
+        .copy_(data_.narrow(1, tile.first * points(), lanes));
+  }
+
+  const auto results = mesh_->scratch<double>(worker, Mesh::Results, tape.outputs(), lanes);
+  const Index stride = std::min(lanes, device.stream_points(tape.registers() * sizeof(double)));
+  const auto registers = mesh_->scratch<double>(worker, Mesh::Registers, tape.registers(), stride);
+  for (Index first = 0; first < lanes; first += stride) {
+    const Index length = std::min(stride, lanes - first);
+    device.backend<double>().launch(
+        compute::RunTape<double>{.extent = {1, length},
+                                 .program = compute::items<expr::Instruction>(program_),
+                                 .length = static_cast<int>(tape.program().size()),
+                                 .registers = registers,
+                                 .points = known.slice_columns(first, length),
+                                 .input = values.slice_columns(first, length),
+                                 .values = results.slice_columns(first, length),
+                                 .output = {},
+                                 .channels = 1});
+  }
+  return results;
+}
+
+void ResidualBatch::linearize(const Tensor& coefficients, const Tensor& projection,
+                              const Tensor& squares) {
+  const compute::Device& device = mesh_->device();
+  const Tensor means = at::empty({equations(), count()}, squares.options());
+  for_each_tile<double>([&](int worker, Range tile) {
+    const Matrix<double> values = sum_forms<double>(worker, tile, coefficients);
+    const Matrix<double> results = run_tape(worker, tile, values);
+    const Matrix<double> residuals = results.slice_rows(0, equations());
+    const Matrix<double> slopes = results.slice_rows(equations(), results.rows - equations());
+    if (slopes_.defined() && slopes.rows > 0)
+      slopes_.narrow(1, tile.first * points(), slopes.columns).copy_(device.wrap(slopes));
+    pull_back(worker, tile, values, residuals, slopes, projection);
+    means.narrow(1, tile.first, tile.count)
+        .copy_(device.wrap(residuals).square_().unflatten(1, {-1, points()}).matmul(
+            point_weights_.as(at::kDouble)[0]));
+  });
+  squares.index_add_(0, member_numbers_, means.mul_(patch_weights_.as(at::kDouble).t()).sum(0));
+  moments_.reset();
+}
+
+void ResidualBatch::add_normal_product(const Tensor& vector, const Tensor& result) {
+  const at::ScalarType type = vector.scalar_type();
+  for (BothPrecisions* values : {&basis_, &transposed_, &patch_weights_, &point_weights_})
+    values->prepare(type);
+  map_.prepare(type);
+  slopes_ = slopes_.to(type);
+  compute::with_precision(type, [&]<class T>(T /*zero*/) {
+    for_each_tile<T>([&](int worker, Range tile) {
+      pull_back<T>(worker, tile, sum_forms<T>(worker, tile, vector), {},
+                   compute::view<T>(slopes_).slice_columns(tile.first * points(), 0), result);
+    });
+  });
+}
+
+void ResidualBatch::add_pull(const Sampler& change, const Tensor& result) const {
+  if (!data_.defined()) return;
+  const Tensor residuals = change(mesh_->place(rule_.points, members_))
+                               .mul(compute::to_tensor(scales_).unsqueeze(1))
+                               .to(result.options());
+  const Tensor slopes = slopes_.to(at::kDouble);
+  for_each_tile<double>([&](int worker, Range tile) {
+    const auto part = [&](const Tensor& all) {
+      return compute::view<double>(all).slice_columns(tile.first * points(), 0);
+    };
+    pull_back(worker, tile,
+              mesh_->scratch<double>(worker, Mesh::Values, forms(), tile.count * points()),
+              part(residuals), part(slopes), result);
+  });
+}
+
+const Tensor& ResidualBatch::moments() const {
+  if (moments_.defined()) return moments_;
+  const Index variables = forms() - equations();
+  const Tensor slopes = slopes_.view({equations(), variables, count(), points()});
+  const Tensor weights = point_weights_.as(at::kDouble)[0].to(slopes.scalar_type());
+  moments_ = at::ones({1 + variables, 1 + variables, equations(), count()}, mesh_->device().options());
+  for (Index j = 0; j < variables; ++j) {
+    const Tensor slope = slopes.select(1, j);
+    moments_[0][j + 1].copy_(moments_[j + 1][0].copy_(slope.matmul(weights)));
+    for (Index k = 0; k <= j; ++k) {
+      const Tensor mean = slope.mul(slopes.select(1, k)).matmul(weights);
+      moments_[k + 1][j + 1].copy_(mean);
+      moments_[j + 1][k + 1].copy_(mean);
+    }
+  }
+  // Rounding must not leave a mean square below the square of the mean.
+  moments_.diagonal().slice(2, 1).mul_(1 + 1e-5);
+  return moments_ = moments_.permute({3, 2, 0, 1});
+}
+
+// A varying term counts by how much it adds to those with constant coefficients.
+Tensor ResidualBatch::signatures() const {
+  if (forms() == equations()) return at::zeros({count(), 0}, at::kDouble);
+  std::vector<double> all;
+  for (const Form& form : splitting_.forms) all.push_back(effect_of(*mesh_, form));
+  const Tensor effects = compute::to_tensor(all);
+  const Tensor varying =
+      moments().diagonal(0, 2, 3).slice(2, 1).cpu().sqrt().mul(effects.slice(0, equations()));
+  const Tensor steady =
+      effects.slice(0, 0, equations()).maximum(varying.amax({0, 2}).mul(least_effect));
+  return varying.div(steady.unsqueeze(1)).nan_to_num(0).add(1).log2().flatten(1);
+}
+
+// The block is D' (S x M) D, with D the map, M the terms' mass matrix, and S the forms' moments.
+void ResidualBatch::add_mean_block(const std::vector<Index>& patches, const Tensor& block) const {
+  std::vector<Index> numbers;
+  for (const Index patch : patches) {
+    const auto found = std::ranges::lower_bound(members_, patch);
+    if (found != members_.end() && *found == patch) numbers.push_back(found - members_.begin());
+  }
+  if (numbers.empty()) return;
+  const Tensor chosen = at::tensor(numbers, member_numbers_.options());
+  const Tensor weights = patch_weights_.as(at::kDouble).index_select(0, chosen);
+  const Tensor by_equation = moments()
+                                 .index_select(0, chosen)
+                                 .mul(weights.view({-1, equations(), 1, 1}))
+                                 .sum(0)
+                                 .div(std::ssize(patches));
+  const Tensor couplings = at::zeros({forms(), forms()}, block.options());
+  const Tensor top = couplings.slice(0, 0, equations());
+  const Tensor rest = couplings.slice(0, equations());
+  top.diagonal().copy_(by_equation.select(1, 0).select(1, 0));
+  top.slice(1, equations()).copy_(by_equation.select(1, 0).slice(1, 1));
+  rest.slice(1, 0, equations()).copy_(top.slice(1, equations()).t());
+  rest.slice(1, equations()).copy_(by_equation.slice(1, 1).slice(2, 1).sum(0));
+
+  const compute::Backend<double>& backend = mesh_->device().backend<double>();
+  const auto view = compute::view<double>;
+  if (!mass_.defined()) {
+    const Tensor& basis = transposed_.as(at::kDouble);
+    mass_ = at::empty({basis.size(1), basis.size(1)}, basis.options());
+    backend.multiply(Transpose::Yes, view(basis.mul(point_weights_.as(at::kDouble).t())),
+                     view(basis), view(mass_));
+  }
+  block.add_(map_.congruence(chosen, [&](const Tensor& map) {
+    const Tensor mixed = couplings.mm(map.view({forms(), -1})).view(map.sizes());
+    for (Index first = 0; first < map.size(0); first += mass_.size(0)) {
+      backend.multiply(Transpose::No, view(mass_), view(mixed).slice_rows(first, mass_.size(0)),
+                       view(map).slice_rows(first, mass_.size(0)));
+    }
+    return map;
+  }));
+}
+
+}  // namespace tppinn::chebyshev
