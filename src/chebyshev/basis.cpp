@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "tppinn/network/polynomials.hpp"
 
@@ -44,6 +45,21 @@ Terms terms_on(const Terms& terms, const std::optional<Face>& face) {
   Terms kept = terms;
   if (face) std::erase_if(kept, [&](const expr::MultiIndex& term) { return term[face->axis] > 0; });
   return kept;
+}
+
+std::vector<double> tail_along(const Terms& terms, expr::Axis axis) {
+  const expr::MultiIndex highest = network::highest_of(terms);
+  const std::set<expr::MultiIndex> all(terms.begin(), terms.end());
+  std::vector<double> is_last;
+  for (expr::MultiIndex term : terms) {
+    const bool leads = std::ranges::all_of(expr::all_axes, [&](expr::Axis other) {
+      return (getenv("LE") ? atof(getenv("LE")) : 1) * term[axis] * highest[other] >= term[other] * highest[axis] || other == axis;
+    });
+    const bool is_constant = term[axis] == 0;
+    term[axis] += axis == expr::T ? 1 : 2;
+    is_last.push_back(leads && !is_constant && !all.contains(term) ? 1 : 0);
+  }
+  return is_last;
 }
 
 Tensor basis_at(const Terms& terms, const Tensor& points) {

@@ -22,8 +22,13 @@ constexpr std::size_t least_look_back = 4;
 constexpr std::size_t look_back_share = 4;
 // A loss this near the predicted one is the least there is.
 constexpr double near_prediction = 1.2;
-// The relative residual, in the preconditioner's norm, of a rough solve.
-const double rough = getenv("RO") ? atof(getenv("RO")) : 0.03;
+// A rough solve has settled when its last gains are this little of the solution's energy.
+const double rough = getenv("RO") ? atof(getenv("RO")) : 1e-3;
+
+bool has_settled(const std::vector<double>& gains, double negligible) {
+  const auto recent = static_cast<Index>(std::max(least_look_back, gains.size() / look_back_share));
+  return std::ssize(gains) > recent && std::reduce(gains.end() - recent, gains.end()) < negligible;
+}
 
 }  // namespace
 
@@ -37,7 +42,6 @@ double GaussNewton::dot(const Tensor& a, const Tensor& b) const {
 }
 
 // The right side is scaled to one, which keeps float32 far from underflow.
-template <class Criterion>
 Tensor GaussNewton::conjugate_gradients(const Tensor& right_side, const Criterion& is_done) {
   const double square = dot(right_side, right_side);
   if (square == 0) return right_side;
@@ -45,13 +49,14 @@ Tensor GaussNewton::conjugate_gradients(const Tensor& right_side, const Criterio
   const Tensor solution = at::zeros_like(residual);
   Tensor direction = preconditioner_->apply(residual);
   double alignment = dot(residual, direction);
-  for (std::vector<double> gains; !is_done(gains, square * alignment); ++iterations_) {
+  for (std::vector<double> gains; gains.size() < most_iterations; ++iterations_) {
     poll_();
     const Tensor image = problem_->normal_product(direction);
     const double length = alignment / dot(direction, image);
-    if (!(length > 0 && std::isfinite(length)) || gains.size() == most_iterations) break;
+    if (!(length > 0 && std::isfinite(length))) break;
     gains.push_back(square * length * alignment);
     solution.add_(direction, length);
+    if (is_done(gains)) break;
     const Tensor next = preconditioner_->apply(residual.sub_(image, length));
     const double before = std::exchange(alignment, dot(residual, next));
     direction = next.add_(direction, alignment / before);
@@ -63,13 +68,9 @@ GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enou
   const double forcing = problem_->is_linear() ? linear_forcing : nonlinear_forcing;
   const double goal = std::max(forcing * forcing * here.loss(), enough / 2);
   double predicted = here.loss();
-  Tensor step = conjugate_gradients(here.projection.neg(), [&](const auto& gains, double /*left*/) {
-    if (gains.empty()) return false;
+  Tensor step = conjugate_gradients(here.projection.neg(), [&](const std::vector<double>& gains) {
     predicted -= gains.back();
-    const std::size_t recent = std::max(least_look_back, gains.size() / look_back_share);
-    return predicted <= goal ||
-           (gains.size() > recent &&
-            std::reduce(gains.end() - recent, gains.end()) < least_gain * predicted);
+    return predicted <= goal || has_settled(gains, least_gain * predicted);
   });
   return {std::move(step), predicted, predicted > goal};
 }
@@ -80,7 +81,7 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
   fit.path.push_back({.terms = here.terms});
   preconditioner_.emplace(*problem_);
   while (here.loss() > enough && fit.stop == Fit::Stop::Stalled && fit.path.size() <= most_steps) {
-    const auto [step, predicted, has_settled] = descend(here, enough);
+    const auto [step, predicted, is_least] = descend(here, enough);
     Linearization there = problem_->linearize(fit.coefficients.add(step));
     for (int n = 0; n < most_halvings && !(there.loss() <= here.loss()); ++n)
       there = problem_->linearize(fit.coefficients.add(step.mul_(0.5)));
@@ -90,7 +91,7 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
       fit.stop = Fit::Stop::NoDescent;
       break;
     }
-    if (has_settled && there.loss() < near_prediction * predicted) fit.stop = Fit::Stop::Converged;
+    if (is_least && there.loss() < near_prediction * predicted) fit.stop = Fit::Stop::Converged;
     fit.coefficients = fit.coefficients.add(step);
     here = std::move(there);
     fit.path.push_back({.terms = here.terms});
@@ -100,16 +101,21 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
   return fit;
 }
 
+Tensor GaussNewton::product(const Tensor& vector) const {
+  const double size = std::sqrt(dot(vector, vector)) + std::numeric_limits<double>::min();
+  const Tensor unit = vector.div(size).to(preconditioner_->precision());
+  return problem_->normal_product(unit).to(at::kDouble).mul_(size);
+}
+
+// The solution's own x'J'Jx is that of the guess, twice its excess, and all the gains.
 Tensor GaussNewton::solve(const Tensor& right_side, const Tensor& guess) {
-  // In float64, since the guess and the right side may be of any size.
-  const Tensor image = problem_->normal_product(guess.div(1).to(at::kDouble));
-  const double energy = dot(guess, image);
-  double first = 0;
-  Tensor x = guess.add(conjugate_gradients(right_side.sub(image), [&](const auto& gains, double left) {
-    if (gains.empty()) first = left;
-    return left <= rough * rough * first;
+  const Tensor excess = right_side.sub(product(guess));
+  double energy = dot(guess, right_side.add(excess));
+  Tensor x = guess.add(conjugate_gradients(excess, [&](const std::vector<double>& gains) {
+    energy += gains.back();
+    return has_settled(gains, rough * energy);
   }));
-  if (getenv("V")) fmt::print("    drift its {} {:.1e} {:.1e}\n", iterations_, energy, first);
+  if (getenv("V")) fmt::print("    drift its {} {:.1e}\n", iterations_, energy);
   return x;
 }
 

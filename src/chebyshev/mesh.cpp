@@ -63,6 +63,12 @@ double Mesh::mean_scale(const expr::MultiIndex& order) const {
   return scale;
 }
 
+Quadrature Mesh::rule(const std::optional<Face>& face, Purpose purpose) const {
+  Quadrature found = quadrature_for(terms_on(terms, face), axes(face), purpose);
+  if (face) found.points[face->axis].fill_(face->is_upper ? 1 : -1);
+  return found;
+}
+
 Tensor Mesh::frames(const std::vector<Index>& members) const {
   const Tensor all = at::empty({2, expr::axis_count, std::ssize(members)}, at::kDouble);
   auto cells = all.accessor<double, 3>();

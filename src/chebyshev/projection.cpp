@@ -12,8 +12,7 @@ namespace tppinn::chebyshev {
 Tensor continue_state(const Mesh& mesh, const Sampler& state) {
   const Face start{expr::T, false};
   const Terms terms = terms_on(mesh.terms, start);
-  const Quadrature rule = quadrature_for(terms, mesh.axes(start), Purpose::Fit);
-  rule.points[expr::T].fill_(-1);
+  const Quadrature rule = mesh.rule(start, Purpose::Fit);
   const Tensor basis = basis_at(terms, rule.points);
   const Tensor weighted = basis.mul(rule.weights);
   const Index components = std::ssize(mesh.amplitudes);

@@ -22,13 +22,6 @@ constexpr double least_effect = 0.05;
 
 Index padded(const Terms& terms) { return compute::round_up(std::ssize(terms), granule); }
 
-Quadrature rule_on(const Mesh& mesh, const Terms& terms, const std::optional<Face>& face,
-                   Purpose purpose) {
-  Quadrature rule = quadrature_for(terms, mesh.axes(face), purpose);
-  if (face) rule.points[face->axis].fill_(face->is_upper ? 1 : -1);
-  return rule;
-}
-
 /// With the patch's share in them, so that the squares add up to a mean.
 Tensor sizes_of(const Mesh& mesh, const Residuals& residuals, const std::vector<Index>& members) {
   std::vector<double> sizes;
@@ -75,7 +68,7 @@ ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpo
       term_(residuals.term),
       members_(mesh.members(residuals.face)),
       terms_(terms_on(mesh.terms, residuals.face)),
-      rule_(rule_on(mesh, terms_, residuals.face, purpose)),
+      rule_(mesh.rule(residuals.face, purpose)),
       sizes_(sizes_of(mesh, residuals, members_)),
       scales_(scales_of(residuals)),
       splitting_(mesh, residuals.expressions, scales_, static_cast<bool>(residuals.data)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/refinement.hpp"
 
 namespace tppinn::march {
@@ -73,6 +74,8 @@ bool recut(const Setting& setting, const Attempt& attempt, const Blame& blame, d
     if (may_cut(setting, attempt, axis)) {
       next.cuts[axis] = cuts_for(partition.edges(axis), pieces[axis], domain.periodic[axis],
                                  axis == expr::T ? 1 : 2);
+      if (axis != expr::T && is_batched(setting, attempt))
+        next.cuts[axis] = even_if_cheap(partition.edges(axis), pieces[axis], next.cuts[axis]);
     }
   }
   if (next.count() > std::max(partition.count(), most_patches(setting, attempt))) next = partition;
@@ -162,6 +165,8 @@ bool adapt(const Setting& setting, const network::Model& model, const LocalError
            Progress& progress) {
   const Attempt& attempt = progress.attempt;
   Experience& experience = progress.experience;
+  if (getenv("V")) { auto b = apportion(setting.scales, model, error); fmt::print("blame"); for (auto& a : b) fmt::print(" {:.1e}", std::sqrt(std::reduce(a.begin(), a.end()))); fmt::print("\n"); }
+  if (getenv("DT")) return false;
   if (error.equations > near_enough * attempt.target &&
       error.misfit > noisy_misfit * error.equations &&
       attempt.retries < static_cast<int>(most_retries)) {
@@ -174,7 +179,7 @@ bool adapt(const Setting& setting, const network::Model& model, const LocalError
   const Outcome outcome =
       weigh(error.equations, target, can_afford_more(setting, attempt, experience), experience);
   const bool can_do_more = (attempt.has_polynomials() ? adapt_polynomials : adapt_network)(
-      setting, apportion(setting.scales, model, error.squares),
+      setting, apportion(setting.scales, model, error),
       aim * std::max(target, experience.floor), outcome, progress);
   return outcome != Outcome::Stands && can_do_more;
 }

@@ -26,7 +26,9 @@ network::Architecture architecture_of(const Setting& setting, const Attempt& att
   for (const Index unknown : attempt.inference.zeros)
     architecture.chart.unknown_scales[unknown] = 0;
   architecture.cuts = attempt.cuts;
-  architecture.degrees = network::degrees_within(attempt.degree);
+  const bool is_ball = attempt.hidden.empty() && problem.domain.space_axes().size() > 1;
+  architecture.degrees =
+      is_ball ? network::degrees_in_ball(attempt.degree) : network::degrees_within(attempt.degree);
   for (const expr::Axis axis : problem.domain.space_axes()) {
     architecture.chart.periodic[axis] = problem.domain.periodic[axis] && plan.exact_periodicity &&
                                         attempt.cuts[axis].empty() && architecture.degrees.empty();

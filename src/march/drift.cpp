@@ -14,9 +14,8 @@ constexpr double heavy_damping = 1e10;
 
 }  // namespace
 
-std::optional<Drift> carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
-                                 const std::optional<network::Model>& before,
-                                 double size_of_fields) {
+Tensor carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
+                   const std::optional<network::Model>& before) {
   stage.resample(trained, -2);
   const optimize::Evaluation here = stage.normal_equations(trained);
   const Tensor gradient = before ? here.gradient.add(stage.pull_of(*before)) : here.gradient;
@@ -25,15 +24,8 @@ std::optional<Drift> carry_drift(const Setting& setting, Stage& stage, const Ten
   network::coefficients(architecture, damping).fill_(light_damping);
   const Tensor step =
       optimize::solve_gently(setting.placement, here.gram, damping, {gradient.mul(-0.5)}).front();
-  if (!step.isfinite().all().item<bool>()) return std::nullopt;
-
-  Drift drift{{architecture, at::zeros_like(stage.model(trained).parameters)}, 0};
-  network::coefficients(architecture, drift.model.parameters)
-      .copy_(network::coefficients(architecture, step));
-  drift.size = setting.ranks().agree(network::size_of_polynomials(drift.model) / size_of_fields);
-  // Beyond the size of the fields it only has to stay finite.
-  constexpr double largest = 1e12;
-  if (drift.size > largest) drift.model.parameters.mul_(largest / drift.size);
+  Tensor drift = at::zeros_like(stage.model(trained).parameters);
+  network::coefficients(architecture, drift).copy_(network::coefficients(architecture, step));
   return drift;
 }
 

@@ -17,30 +17,14 @@ constexpr Index survey_points = 4096;
 // A field that has died away is still measured against this fraction of its first amplitude.
 constexpr double least_amplitude = 1e-3;
 
-class Source {
- public:
-  Source(const Setting& setting, const std::optional<network::Model>& previous)
-      : setting_(setting), previous_(previous) {}
-
-  /// [symbols, n] at points [3, n].
-  Tensor operator()(const std::vector<Symbol>& symbols, const Tensor& points) const {
-    if (symbols.empty()) return at::empty({0, points.size(1)}, at::kDouble);
-    if (previous_) return network::evaluate(setting_.device(), *previous_, symbols, points);
-    std::vector<expr::Real> fields;
-    fields.reserve(symbols.size());
-    for (const Symbol& symbol : symbols)
-      fields.push_back(setting_.problem().graph->variable(symbol));
-    return compute::to_tensor(
-        problem::evaluate_at(setting_.problem().on_initial_data(fields), compute::to_rows(points)));
-  }
-
- private:
-  const Setting& setting_;
-  const std::optional<network::Model>& previous_;
-};
+problem::Grid survey_grid(const Setting& setting, double time) {
+  network::Box box = setting.domain().box;
+  box[expr::T] = {time, time};
+  return problem::Grid::cell_middles(box, survey_points);
+}
 
 /// Half of the points go where the fields are, and where they are steep.
-Tensor odds_of(const Setting& setting, const Source& source, const problem::Grid& survey) {
+Tensor odds_of(const Setting& setting, const std::optional<network::Model>& previous, const problem::Grid& survey) {
   std::vector<Symbol> symbols = setting.problem().values();
   for (const expr::Axis axis : setting.domain().space_axes()) {
     for (Symbol slope : setting.problem().values()) {
@@ -52,7 +36,7 @@ Tensor odds_of(const Setting& setting, const Source& source, const problem::Grid
   sizes.reserve(symbols.size());
   for (const Symbol& symbol : symbols)
     sizes.push_back(setting.scales.size_of(symbol, setting.scales.amplitudes(), 1));
-  const Tensor activity = source(symbols, compute::to_tensor(survey.points()))
+  const Tensor activity = sample_state(setting, previous, symbols, compute::to_tensor(survey.points()))
                               .div(compute::to_tensor(sizes).unsqueeze(1))
                               .square()
                               .sum(0)
@@ -87,6 +71,38 @@ Tensor measure(const Setting& setting, const Tensor& values, bool is_first) {
 
 }  // namespace
 
+Tensor sample_state(const Setting& setting, const std::optional<network::Model>& previous,
+                    const std::vector<Symbol>& symbols, const Tensor& points) {
+  if (symbols.empty() || points.size(1) == 0)
+    return at::empty({std::ssize(symbols), points.size(1)}, at::kDouble);
+  if (previous) return network::evaluate(setting.device(), *previous, symbols, points);
+  const problem::Problem& problem = setting.problem();
+  std::vector<expr::Real> fields;
+  fields.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) fields.push_back(problem.graph->variable(symbol));
+  return compute::to_tensor(
+      problem::evaluate_at(problem.on_initial_data(fields), compute::to_rows(points)));
+}
+
+Handoff survey(const Setting& setting, const std::optional<network::Model>& previous, double time) {
+  const problem::Problem& problem = setting.problem();
+  Handoff handoff;
+  handoff.symbols = problem.state();
+  if (!previous)
+    std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
+  const Tensor sizes = at::empty({problem.components() + 1}, at::kDouble);
+  setting.ranks().on_root([&] {
+    const Tensor points = compute::to_tensor(survey_grid(setting, time).points());
+    sizes.copy_(
+        measure(setting, sample_state(setting, previous, problem.values(), points), !previous));
+  });
+  setting.ranks().broadcast(sizes);
+  handoff.amplitudes = compute::to_vector(sizes);
+  handoff.size = handoff.amplitudes.back();
+  handoff.amplitudes.pop_back();
+  return handoff;
+}
+
 Tensor held_fields(const Setting& setting, const std::optional<network::Model>& previous,
                    const Tensor& points) {
   const Tensor held = points.clone();
@@ -94,30 +110,22 @@ Tensor held_fields(const Setting& setting, const std::optional<network::Model>& 
     const auto [first, last] = previous->architecture.chart.box[expr::T];
     held[expr::T].clamp_(first, last);
   }
-  return Source(setting, previous)(setting.problem().values(), held);
+  return sample_state(setting, previous, setting.problem().values(), held);
 }
 
 Handoff hand_off(const Setting& setting, const std::optional<network::Model>& previous,
                  const HandoffPlan& plan) {
-  const problem::Problem& problem = setting.problem();
-  Handoff handoff;
-  handoff.symbols = problem.state();
-  if (!previous)
-    std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
-
+  const double time = plan.architecture.chart.box[expr::T].lower;
+  Handoff handoff = survey(setting, previous, time);
   const Index count = std::max(plan.count, plan.architecture.partition().stride(expr::T));
   const Tensor draws =
       at::empty({2, compute::PointData + std::ssize(handoff.symbols), count}, at::kDouble);
-  const Tensor sizes = at::empty({problem.components() + 1}, at::kDouble);
   setting.ranks().on_root([&] {
-    const Source source(setting, previous);
-    network::Partition start = plan.architecture.partition();
-    start.box[expr::T].upper = start.box[expr::T].lower;
-    start.cuts[expr::T].clear();
-    const auto survey = problem::Grid::cell_middles(start.box, survey_points);
+    network::Partition start = plan.architecture.partition().slab(0);
+    start.box[expr::T].upper = time;
     const bool has_polynomials = !plan.architecture.degrees.empty();
     const bool has_odds = plan.follows_fields && !has_polynomials && start.count() == 1;
-    const Tensor odds = has_odds ? odds_of(setting, source, survey) : Tensor();
+    const Tensor odds = has_odds ? odds_of(setting, previous, survey_grid(setting, time)) : Tensor();
     std::vector<Tensor> drawn;
     for (const Index draw : {0, 1}) {
       for (Index patch = 0; patch < start.count(); ++patch) {
@@ -132,19 +140,13 @@ Handoff hand_off(const Setting& setting, const std::optional<network::Model>& pr
     }
     const Tensor points = at::cat(drawn, 1);
     const Tensor rows =
-        at::cat({points, source(handoff.symbols, points.narrow(0, 0, expr::axis_count))});
+        at::cat({points, sample_state(setting, previous, handoff.symbols, points.narrow(0, 0, expr::axis_count))});
     draws.copy_(rows.unflatten(1, {2, count}).transpose(0, 1));
-    sizes.copy_(
-        measure(setting, source(problem.values(), compute::to_tensor(survey.points())), !previous));
   });
   setting.ranks().broadcast(draws);
-  setting.ranks().broadcast(sizes);
 
   handoff.points = draws[0];
   handoff.check_points = draws[1];
-  handoff.amplitudes = compute::to_vector(sizes);
-  handoff.size = handoff.amplitudes.back();
-  handoff.amplitudes.pop_back();
   return handoff;
 }
 

@@ -3,21 +3,17 @@
 #include <fmt/format.h>
 
 #include "march/consensus.hpp"
+#include "march/trainers.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/control.hpp"
-#include "tppinn/march/drift.hpp"
-#include "tppinn/march/inference.hpp"
 #include "tppinn/march/memory.hpp"
+#include "tppinn/network/polynomials.hpp"
 
 namespace tppinn::march {
 namespace {
 
-using problem::Method;
-
-// The first-order optimisers take many cheap steps, and log only some.
-Index log_interval(const problem::OptimizerPlan& plan) {
-  return plan.method == Method::LevenbergMarquardt ? 1 : 10;
-}
-constexpr Index rows_between_errors = 10;
+// Beyond the size of the fields, the drift only has to stay finite.
+constexpr double largest_drift = 1e12;
 
 }  // namespace
 
@@ -75,106 +71,67 @@ bool Marcher::train_pass() {
 }
 
 void Marcher::train_stage() {
-  std::optional<network::Model> donor = state_.previous;
-  for (int retries = progress_.attempt.retries;; ++retries) {
-    const bool is_new = !state_.trained.defined();
-    if (is_new) {
-      decide_on_root(setting_.ranks(), progress_, [&] {
-        progress_.attempt = plan_attempt(setting_, progress_.experience, progress_.attempt.stage,
-                                         progress_.attempt.time.lower, retries);
-      });
-    }
-    require_memory(setting_, progress_.attempt);
-    Stage stage(setting_, progress_.attempt, state_.previous, {.poll = [this] { poll(); }});
-    if (is_new) state_.trained = stage.first_trained(donor);
+  auto donor = train_attempt(state_.previous);
+  while (donor) donor = train_attempt(donor);
+}
 
-    train_attempt(stage);
-    // Several stage files are about to be written, and a kill between them must not change them.
-    if (!progress_.attempt.cuts[expr::T].empty()) save();
-    stage.use_fixed_points();
-    const LocalError error = stage.local_error(state_.trained);
-    const optimize::Evaluation last = stage.value(state_.trained);
-    require_finite(error.total() + last.loss);
-    const Estimates unknowns =
-        estimate_unknowns(setting_, progress_.attempt, stage, state_.trained);
-    // A stop while the drift is carried must find the progress as it was before judgement.
-    Progress judged = progress_;
-    bool stands = false;
-    decide_on_root(setting_.ranks(), judged, [&] {
-      stands = judge(setting_, stage.model(state_.trained), error, unknowns, judged);
+std::optional<network::Model> Marcher::train_attempt(const std::optional<network::Model>& donor) {
+  const comm::Communicator& ranks = setting_.ranks();
+  Attempt& attempt = progress_.attempt;
+  const bool is_new = !state_.trained.defined();
+  if (is_new) {
+    decide_on_root(ranks, progress_, [&] {
+      attempt = plan_attempt(setting_, progress_.experience, attempt.stage, attempt.time.lower,
+                             attempt.retries);
     });
-    stands = setting_.ranks().any(stands);
-    const Tensor drift = stands ? follow_drift(stage, error.size, judged.experience) : Tensor();
-    progress_ = judged;
-    if (stands) {
-      log(stage, state_.trained, last, nullptr);
-      finish_stages(stage, drift, last.loss, error, unknowns);
-      return;
-    }
-    donor = stage.model(state_.trained);
+  }
+  require_memory(setting_, attempt);
+  const Session session{.state = state_,
+                        .progress = progress_,
+                        .poll = [this] { poll(); },
+                        .offer_checkpoint = [this] { offer_checkpoint(); },
+                        .require_finite = [this](double loss) { require_finite(loss); },
+                        .log = [this](const LogEntry& entry) { log(entry); }};
+  const auto trainer = is_batched(setting_, attempt) ? make_batched_trainer(setting_, session)
+                                                     : make_sampled_trainer(setting_, session);
+  if (is_new) trainer->begin(donor);
+  trainer->train();
+  // Several stage files are about to be written, and a kill between them must not change them.
+  if (!attempt.cuts[expr::T].empty()) save();
+  const Assessment result = trainer->assess();
+
+  // A stop while the drift is carried must find the progress as it was before judgement.
+  Progress judged = progress_;
+  bool stands = false;
+  decide_on_root(ranks, judged, [&] {
+    stands = judge(setting_, result.model, result.error, result.unknowns, judged);
+  });
+  if (!ranks.any(stands)) {
+    progress_ = {.attempt = judged.attempt,
+                 .experience = judged.experience,
+                 .stage_steps = judged.stage_steps,
+                 .best = {},
+                 .stops = {}};
+    ++attempt.retries;
     state_.trained.reset();
-    progress_.phase = progress_.attempt_steps = 0;
-    progress_.stops.clear();
-  }
-}
-
-void Marcher::train_attempt(Stage& stage) {
-  for (const auto& optimizers = stage.design().optimizers; progress_.phase < std::ssize(optimizers);
-       ++progress_.phase) {
-    if (progress_.phase > 0) stage.use_fixed_points();
-    progress_.stops.push_back(train_phase(stage, optimizers[progress_.phase]));
-    progress_.phase_steps = 0;
-    progress_.has_converged = false;
     state_.optimizer.clear();
+    return result.model;
   }
+  Tensor drift = trainer->propagate_error();
+  if (drift.defined())
+    drift = account_for({result.model.architecture, drift}, result.error.size, judged.experience);
+  progress_ = judged;
+  log(result.last);
+  finish_stages(result, drift, trainer->some_points());
+  return std::nullopt;
 }
 
-std::string Marcher::train_phase(Stage& stage, const problem::OptimizerPlan& plan) {
-  const auto optimizer = optimize::Optimizer::create(plan, setting_.placement);
-  const Index interval = check_interval(progress_.attempt, plan);
-
-  for (; progress_.phase_steps != plan.steps;
-       ++progress_.phase_steps, ++progress_.attempt_steps, ++progress_.stage_steps) {
-    const bool is_due = job_.seconds() - last_save_ >= setting_.config.output.checkpoint_seconds;
-    if (setting_.ranks().agree(is_due ? 1 : 0) > 0) save();
-    if (interval > 0 && progress_.phase_steps % interval == 0) {
-      const LocalError error = stage.local_error(state_.trained);
-      require_finite(error.total());
-      std::string reason;
-      decide_on_root(setting_.ranks(), progress_, [&] {
-        reason = reason_to_stop(setting_, plan, error, progress_).value_or("");
-      });
-      reason = setting_.ranks().agree(reason);
-      if (!reason.empty()) return reason;
-    }
-
-    if (resamples(setting_.config.training.stage(progress_.attempt.stage), plan))
-      stage.resample(state_.trained, progress_.attempt_steps);
-    Tensor next = state_.trained;
-    const optimize::Step step = optimizer->step(stage, next, state_.optimizer);
-    require_finite(step.before.loss);
-    if (step.before.loss < plan.loss_threshold) return "loss_threshold";
-    if (!step.descended) return "no_descent";
-    if (progress_.phase_steps % log_interval(plan) == 0)
-      log(stage, state_.trained, step.before, &plan);
-    state_.trained = next;
-    progress_.has_converged = step.converged;
-  }
-  return "steps";
-}
-
-Tensor Marcher::follow_drift(Stage& stage, double size, Experience& experience) const {
-  // It takes a Gram matrix, which optimisers that the user has chosen may have no room for.
-  if (!progress_.attempt.has_polynomials() || setting_.problem().is_inverse() ||
-      !setting_.config.training.stage(progress_.attempt.stage).optimizers.empty()) {
-    return {};
-  }
-  std::optional<network::Model> before;
-  if (state_.previous && state_.drift.defined())
-    before = {state_.previous->architecture, state_.drift};
-  if (const auto drift = carry_drift(setting_, stage, state_.trained, before, size)) {
-    experience.squared_drift += drift->size * drift->size * progress_.attempt.time.length();
-    return drift->model.parameters;
+Tensor Marcher::account_for(const network::Model& drift, double size_of_fields,
+                            Experience& experience) const {
+  const double size = setting_.ranks().agree(network::size_of_polynomials(drift) / size_of_fields);
+  if (std::isfinite(size)) {
+    experience.squared_drift += size * size * progress_.attempt.time.length();
+    return drift.parameters.mul(std::min(1.0, largest_drift / size));
   }
   // An error that cannot be followed may be as large as the fields, all through the horizon.
   const double horizon = setting_.domain().time().length();
@@ -189,10 +146,9 @@ Tensor Marcher::follow_drift(Stage& stage, double size, Experience& experience) 
   return {};
 }
 
-void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss,
-                            const LocalError& error, const Estimates& unknowns) {
-  const network::Model model = stage.model(state_.trained);
-  const auto points = stage.some_points();
+void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
+                            const std::map<std::string, Tensor>& points) {
+  const auto& [model, error, last, unknowns] = result;
   const bool is_joint = setting_.problem().is_inverse();
   const network::Partition by_stage{
       {}, {{{}, {}, is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>()}}};
@@ -201,7 +157,7 @@ void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss
   for (const auto& [term, all] : points) members[term] = by_stage.sort(all);
   FinishedStage finished{{.attempt = progress_.attempt,
                           .steps = progress_.stage_steps,
-                          .loss = loss,
+                          .loss = last.loss(),
                           .local_error = error.equations / std::sqrt(count),
                           .stops = progress_.stops,
                           .experience = progress_.experience,
@@ -230,38 +186,28 @@ void Marcher::finish_stages(const Stage& stage, const Tensor& drift, double loss
   save();
 }
 
-// Without a plan, the row is the stage's last: its result.
-void Marcher::log(const Stage& stage, const Tensor& trained, const optimize::Evaluation& evaluation,
-                  const problem::OptimizerPlan* plan) {
+void Marcher::log(const LogEntry& entry) {
   setting_.ranks().on_root([&] {
-    const bool with_errors =
-        plan == nullptr || progress_.phase_steps % (rows_between_errors * log_interval(*plan)) == 0;
     const HistoryRow row{
         .stage = progress_.attempt.stage,
         .step = progress_.stage_steps,
         .seconds = seconds(),
-        .optimizer = problem::method_names.at(
-            static_cast<int>((plan != nullptr ? *plan : stage.design().optimizers.back()).method)),
-        .loss = evaluation.loss,
-        .terms = evaluation.terms,
-        .errors = with_errors ? yardstick_.glance(setting_, stage.model(trained)) : std::nullopt,
-        .unknowns = setting_.problem().unknowns.empty() ? std::vector<double>()
-                                                        : stage.model(trained).unknown_values()};
+        .optimizer = problem::method_names.at(static_cast<int>(entry.method)),
+        .loss = entry.loss(),
+        .terms = entry.terms,
+        .errors = entry.model ? yardstick_.glance(setting_, entry.model()) : std::nullopt,
+        .unknowns = entry.unknowns};
     if (history_) history_->append(row);
-    job_.audience->step(progress_.attempt, row, fraction_done(stage));
+    const Interval& time = progress_.attempt.time;
+    const Interval& horizon = setting_.domain().time();
+    const double reached = std::lerp(time.lower, time.upper, std::min(1.0, entry.done));
+    job_.audience->step(progress_.attempt, row, (reached - horizon.lower) / horizon.length());
   });
 }
 
-double Marcher::fraction_done(const Stage& stage) const {
-  constexpr Index typical_steps = 50;
-  Index planned = 0;
-  for (const problem::OptimizerPlan& plan : stage.design().optimizers)
-    planned += plan.steps.value_or(typical_steps * log_interval(plan));
-  const double within = std::min(1.0, static_cast<double>(progress_.attempt_steps) /
-                                          static_cast<double>(std::max<Index>(planned, 1)));
-  const Interval& time = progress_.attempt.time;
-  const Interval& horizon = setting_.domain().time();
-  return (time.lower + (within * time.length()) - horizon.lower) / horizon.length();
+void Marcher::offer_checkpoint() {
+  const bool is_due = job_.seconds() - last_save_ >= setting_.config.output.checkpoint_seconds;
+  if (setting_.ranks().agree(is_due ? 1 : 0) > 0) save();
 }
 
 void Marcher::require_finite(double loss) const {

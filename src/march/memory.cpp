@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "march/joints.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/planning.hpp"
 #include "tppinn/network/tile.hpp"
 
@@ -77,6 +78,7 @@ std::optional<std::string> lack_of_memory(const Setting& setting, const Attempt&
 Footprint footprint(const Setting& setting, const Attempt& attempt, bool with_gram) {
   const StageDesign design(setting, attempt);
   const compute::Device& device = setting.device();
+  if (is_batched(setting, attempt)) return {design.architecture.parameter_count(), false, 0, 0, 0};
   network::TileShape shape;
   shape.make_room_for({device, design.architecture, setting.problem().residuals()});
 

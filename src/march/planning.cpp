@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tppinn/march/ansatz.hpp"
+
 namespace tppinn::march {
 namespace {
 
@@ -13,8 +15,8 @@ constexpr double unknowns_share = 0.15;
 constexpr double least_target = 1e-12;  // what rounding leaves
 // A patch starts this many of the problem's lengths wide.
 constexpr double first_width = 6;
-constexpr double patch_limit = 1024;
 constexpr double most_first_patches = 64;
+constexpr double most_first_strips = 12;
 constexpr double most_first_slabs = 16;
 constexpr double most_stages = 1e5;
 
@@ -23,41 +25,7 @@ constexpr std::size_t default_depth = 4;
 constexpr double first_neurons = 12;
 constexpr double widening = 1.25;
 constexpr int most_widenings = 5;
-constexpr Index neurons_beside_polynomials = 4;
 
-/// How many patches the points that the user has set give twice as many as their polynomials need.
-double patches_fed(const problem::PointCounts& points, const expr::MultiIndex& degree) {
-  const auto fed = [](const std::optional<Index>& count, int terms) {
-    return count ? static_cast<double>(*count) / (2 * terms) : patch_limit;
-  };
-  const int across = (degree[expr::X] + 1) * (degree[expr::Y] + 1);
-  const int along = degree[expr::T] + 1;
-  if (fed(points.boundary, along) < 1) return 1;
-  return std::min({patch_limit, fed(points.interior, across * along), fed(points.initial, across)});
-}
-
-// Polynomials take a few steps where a plain network takes a hundred. But in 2D a patch's joints
-// cost more than that saves; and in an ill-posed problem they follow the growing short waves, which
-// a plain network is too smooth to do.
-expr::MultiIndex degree_of(const Setting& setting, const StagePlan& plan,
-                           const Experience& experience) {
-  if (plan.degree) return *plan.degree;
-  const bool is_open = plan.hidden.empty() && plan.optimizers.empty() && !plan.adaptive_slopes &&
-                       !plan.single_precision;
-  if (!is_open || setting.is_ill_posed || setting.domain().space_axes().size() == 2) return {};
-
-  // Each digit of accuracy, and each order of the equations, takes about one more degree.
-  const problem::Problem& problem = setting.problem();
-  const double tolerance = experience.caution * setting.config.training.tolerance.value_or(1);
-  const double digits = std::clamp(-std::log10(tolerance), 1.0, 8.0);
-  int order = 2;
-  for (const problem::Field& field : problem.fields)
-    order = std::max(order, problem.order(field, expr::X));
-  const expr::MultiIndex degree{
-      order + static_cast<int>(std::lround(digits + 4)), 0,
-      std::ranges::max(problem.time_orders) + static_cast<int>(std::lround((0.6 * digits) + 2.5))};
-  return patches_fed(plan.points, degree) < most_first_patches ? expr::MultiIndex{} : degree;
-}
 
 double stage_end(const Setting& setting, const Experience& experience, double start) {
   const problem::Domain& domain = setting.domain();
@@ -73,7 +41,7 @@ double stage_end(const Setting& setting, const Experience& experience, double st
     return *next;
   }
   if (!may_resize(setting)) return limit;
-  const double wanted = experience.length > 0 ? experience.length : setting.scales.time();
+  const double wanted = getenv("DT") ? atof(getenv("DT")) : experience.length > 0 ? experience.length : setting.scales.time();
   const double count =
       std::ceil(((limit - start) / std::max(wanted, domain.time().length() / most_stages)) - 0.1);
   return count <= 1 ? limit : start + ((limit - start) / count);
@@ -95,7 +63,7 @@ std::vector<double> cuts_in_space(const Setting& setting, const Experience& expe
       setting.domain().space_axes().size() == 1 && !may_cut(setting, attempt, expr::T);
   return even_cuts(side,
                    std::clamp(side.length() / (first_width * setting.scales.length(axis)), 2.0,
-                              is_alone ? most_first_patches : std::sqrt(most_first_patches)));
+                              is_alone ? most_first_patches : most_first_strips));
 }
 
 /// With the breaks among them, each in place of any cut that would leave a sliver beside it.
@@ -150,11 +118,6 @@ double error_budget(const Setting& setting, const Experience& experience) {
   return experience.caution * share * setting.config.training.tolerance.value_or(0) / margin;
 }
 
-Index most_patches(const Setting& setting, const Attempt& attempt) {
-  return std::llround(
-      patches_fed(setting.config.training.stage(attempt.stage).points, attempt.degree));
-}
-
 bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis) {
   const StagePlan& plan = setting.config.training.stage(attempt.stage);
   if (setting.domain().box[axis].length() == 0 || plan.adaptive_slopes || !plan.optimizers.empty())
@@ -179,17 +142,16 @@ bool may_widen(const Setting& setting, const Attempt& attempt, const Experience&
 Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
                      double start, int retries) {
   const StagePlan& plan = setting.config.training.stage(number);
+  const Ansatz ansatz = choose_ansatz(setting, number, experience.caution);
   Attempt attempt{
       .stage = number,
       .retries = retries,
       .time = {start, stage_end(setting, experience, start)},
       .hidden = plan.hidden,
-      .degree = degree_of(setting, plan, experience),
+      .degree = ansatz.degree,
       .least_size = std::sqrt(experience.squared_size / setting.domain().time().length()),
       .inference = experience.inference};
-  if (attempt.hidden.empty() && attempt.has_polynomials()) {
-    attempt.hidden = {neurons_beside_polynomials};
-  } else if (attempt.hidden.empty()) {
+  if (attempt.hidden.empty() && ansatz.kind == problem::AnsatzKind::Mlp) {
     attempt.hidden.assign(default_depth,
                           std::llround(first_neurons * std::pow(widening, experience.widenings)));
   }

@@ -1,5 +1,7 @@
 #include "tppinn/march/refinement.hpp"
 
+#include <ATen/ops/zeros.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -58,23 +60,26 @@ Tensor effects(const problem::Scales& scales, const network::Architecture& archi
 }  // namespace
 
 Blame apportion(const problem::Scales& scales, const network::Model& model,
-                const std::vector<double>& squares) {
+                const LocalError& error) {
   const network::Architecture& architecture = model.architecture;
   const network::Partition partition = architecture.partition();
-  std::vector tails(partition.count(), std::vector<double>{0, 0, 1});
-  if (!architecture.degrees.empty()) {
+  Tensor along = at::zeros({partition.count(), expr::axis_count}, at::kDouble);
+  if (!error.tails.empty()) {
+    along = compute::to_tensor(error.tails);
+  } else if (architecture.degrees.empty()) {
+    along.select(1, expr::T).fill_(1);
+  } else {
     const Tensor energies =
         network::coefficients(architecture, model.parameters.cpu()).square().sum(1);
-    const Tensor along = energies.mm(directions(architecture.degrees).t())
-                             .mul(effects(scales, architecture).square());
-    tails = compute::to_rows(along.div(along.sum(1, true)).nan_to_num(0));
+    along = energies.mm(directions(architecture.degrees).t())
+                .mul(effects(scales, architecture).square());
   }
-
+  const auto tails = compute::to_rows(along.div(along.sum(1, true)).nan_to_num(0));
   Blame blame;
   for (const expr::Axis axis : expr::all_axes) {
     blame[axis].resize(partition.count(axis));
     for (Index patch = 0; patch < partition.count(); ++patch) {
-      blame[axis][partition.position(patch, axis)] += squares[patch] * tails[patch][axis];
+      blame[axis][partition.position(patch, axis)] += error.squares[patch] * tails[patch][axis];
     }
   }
   return blame;
@@ -127,6 +132,18 @@ std::vector<double> cuts_for(const std::vector<double>& edges, std::vector<doubl
   const double total = std::reduce(pieces.begin(), pieces.end());
   for (double& part : pieces) part *= std::max(fewest, std::ceil(total - 0.2)) / total;
   return network::spread_cuts(edges, pieces);
+}
+
+std::vector<double> even_if_cheap(const std::vector<double>& edges, const std::vector<double>& pieces,
+                                  std::vector<double> graded) {
+  // Each piece would make the same squared error, and a strip's goes as a power of its patches' width.
+  const double length = edges.back() - edges.front();
+  double error = 0;
+  for (std::size_t n = 0; n < pieces.size(); ++n)
+    error += pieces[n] * std::pow(pieces[n] * length / (edges[n + 1] - edges[n]), 2 * order);
+  const double count = std::pow(error / std::reduce(pieces.begin(), pieces.end()), 1 / (2 * order));
+  if (count > (getenv("EV") ? atof(getenv("EV")) : 1.25) * static_cast<double>(graded.size() + 1)) return graded;
+  return network::spread_cuts({edges.front(), edges.back()}, {std::max(2.0, std::ceil(count - 0.2))});
 }
 
 }  // namespace tppinn::march

@@ -28,6 +28,21 @@ constexpr Index most_check_points = 32768;
 
 }  // namespace
 
+// The residuals were scaled to the fields at the start, which may have been about to grow, or passing
+// through zero. Polynomials tell their size over the stage at no cost.
+LocalError relative_to_fields(const Setting& setting, const Attempt& attempt, const Handoff& handoff,
+                              const network::Model& model, std::vector<double> squares,
+                              double misfit) {
+  double size = handoff.size;
+  if (!model.architecture.degrees.empty())
+    size = std::max(least_size * size, setting.ranks().agree(network::size_of_polynomials(model)));
+  size = std::max(size, attempt.least_size);
+  const double scale = std::pow(handoff.size / size, 2);
+  const double equations = std::max(std::reduce(squares.begin(), squares.end()) - misfit, 0.0);
+  for (double& square : squares) square *= scale;
+  return {std::sqrt(scale * equations), std::sqrt(scale * misfit), std::move(squares), size};
+}
+
 Stage::Stage(const Setting& setting, const Attempt& attempt,
              const std::optional<network::Model>& previous, loss::Observer observer)
     : setting_(&setting),
@@ -136,20 +151,8 @@ LocalError Stage::local_error(const Tensor& trained) {
   check_->resample(parameters, 0);
   const loss::Sums sums = check_->value(parameters);
 
-  // The residuals were scaled to the fields at the start, which may have been about to grow, or
-  // passing through zero. Polynomials tell their size over the stage at no cost.
-  double size = handoff_.size;
-  if (!design_.architecture.degrees.empty()) {
-    size = std::max(least_size * size,
-                    setting_->ranks().agree(network::size_of_polynomials(model(trained))));
-  }
-  size = std::max(size, attempt_.least_size);
-  const double scale = std::pow(handoff_.size / size, 2);
-  const double misfit = sums.terms[static_cast<int>(loss::Term::Observations)];
-  LocalError error{std::sqrt(scale * (sums.total() - misfit)), std::sqrt(scale * misfit),
-                   sums.by_patch, size};
-  for (double& square : error.squares) square *= scale;
-  return error;
+  return relative_to_fields(*setting_, attempt_, handoff_, model(trained), sums.by_patch,
+                            sums.terms[static_cast<int>(loss::Term::Observations)]);
 }
 
 std::map<std::string, Tensor> Stage::some_points() const {

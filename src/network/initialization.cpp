@@ -63,6 +63,7 @@ void change_chart(const Chart& from, const Chart& to, const Tensor& layer) {
 
 Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key) {
   std::vector<double> values(architecture.parameter_count());
+  if (architecture.is_series()) return compute::to_tensor(values);
   for (Index network = 0; network < architecture.unknowns().offset;
        network += architecture.network_size()) {
     for (const Layer& layer : architecture.layers()) {
@@ -80,6 +81,7 @@ Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key) {
 Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
                          const Tensor& points, std::uint64_t key) {
   Tensor parameters = xavier_parameters(architecture, key);
+  if (architecture.is_series()) return parameters;
   const Tensor networks = architecture.networks(parameters);
   const auto layers = architecture.layers();
   const auto candidates =

@@ -76,11 +76,11 @@ std::vector<double> Model::unknown_values() const {
 }
 
 Model Model::slab(Index position) const {
-  const Partition partition = architecture.partition();
-  const Index patches = partition.stride(expr::T);
+  const Partition partition = architecture.partition().slab(position);
+  const Index patches = partition.count();
   Architecture part = architecture;
-  part.chart.box[expr::T] = partition.box_of(position * patches)[expr::T];
-  part.cuts[expr::T].clear();
+  part.chart.box = partition.box;
+  part.cuts = partition.cuts;
   return {
       part,
       at::cat({architecture.networks(parameters).narrow(0, position * patches, patches).flatten(),

@@ -32,6 +32,13 @@ Box Partition::box_of(Index patch) const {
   return part;
 }
 
+Partition Partition::slab(Index position) const {
+  Partition part = *this;
+  part.box[expr::T] = box_of(position * stride(expr::T))[expr::T];
+  part.cuts[expr::T].clear();
+  return part;
+}
+
 double Partition::share(Index patch, expr::Axis axis) const {
   return count(axis) == 1 ? 1 : box_of(patch)[axis].length() / box[axis].length();
 }

@@ -70,6 +70,21 @@ void read_patches(Section& network, const Domain& domain, StagePlan& plan) {
   }
 }
 
+/// After the keys that it may contradict.
+AnsatzKind read_kind(Section& network, const StagePlan& plan) {
+  const Entry entry = network.get("kind", "auto");
+  const auto kind = static_cast<AnsatzKind>(entry.choice(ansatz_names));
+  const bool has_no_degree = plan.degree == expr::MultiIndex{};
+  if (kind == AnsatzKind::Mlp && plan.degree && !has_no_degree)
+    entry.fail(R"(an "mlp" has no polynomials; leave out network.degree, or the kind to have both)");
+  if (kind == AnsatzKind::Chebyshev && (!plan.hidden.empty() || plan.adaptive_slopes)) {
+    entry.fail(R"("chebyshev" patches have no neurons; leave out network.hidden and )"
+               "network.adaptive_slopes, or the kind to have both");
+  }
+  if (kind == AnsatzKind::Chebyshev && has_no_degree) entry.fail("needs a network.degree above 0");
+  return kind;
+}
+
 void read_network(Section& section, const Problem& problem, StagePlan& plan) {
   plan.origin = section.origin();
   if (const auto hidden = section.unless_auto("hidden")) {
@@ -89,6 +104,7 @@ void read_network(Section& section, const Problem& problem, StagePlan& plan) {
   plan.adaptive_slopes = slopes.flag();
   if (plan.adaptive_slopes && plan.patches > std::array<Index, 2>{1, 1})
     slopes.fail("needs network.patches = 1");
+  plan.kind = read_kind(section, plan);
 }
 
 OptimizerPlan read_optimizer(Section& section) {
@@ -159,6 +175,8 @@ StagePlan read_stage(Section& network, Section& training, const Problem& problem
     value.visit([&](const auto& copy) { settings.insert_or_assign(key, copy); });
   }
   settings.erase("method");
+  // Stored runs may not have the key at all.
+  if (plan.kind == AnsatzKind::Auto) settings.erase("kind");
   plan.fingerprint = to_json(settings);
   return plan;
 }

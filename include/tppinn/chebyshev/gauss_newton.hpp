@@ -28,16 +28,19 @@ class GaussNewton {
   Fit minimize(Tensor coefficients, double enough);
   /// After that: solves J'J x = b roughly, from a guess.
   Tensor solve(const Tensor& right_side, const Tensor& guess);
+  /// After that too: J'J v, for v of any size.
+  [[nodiscard]] Tensor product(const Tensor& vector) const;
 
  private:
   struct Descent {
     Tensor step;
     double predicted;  // the linear model's loss after it
-    bool has_settled;  // at that model's least
+    bool is_least;     // whether that is as low as the model goes
   };
 
-  /// Iterates until `is_done(gains so far, r'z)`; a gain is what an iteration takes from the loss.
-  template <class Criterion>
+  /// Told after each iteration what each so far has taken from the loss; true ends the iterations.
+  using Criterion = std::function<bool(const std::vector<double>& gains)>;
+
   Tensor conjugate_gradients(const Tensor& right_side, const Criterion& is_done);
   Descent descend(const Linearization& here, double enough);
   [[nodiscard]] double dot(const Tensor& a, const Tensor& b) const;

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tppinn/chebyshev/basis.hpp"
+#include "tppinn/chebyshev/quadrature.hpp"
 #include "tppinn/comm/placement.hpp"
 #include "tppinn/network/partition.hpp"
 
@@ -44,6 +44,8 @@ class Mesh {
   [[nodiscard]] double share(Index patch, const std::optional<Face>& face) const;
   /// What a derivative in the reference coordinates is multiplied by, in a patch of mean size.
   [[nodiscard]] double mean_scale(const expr::MultiIndex& order) const;
+  /// The points of the reference patch, or of a face of it.
+  [[nodiscard]] Quadrature rule(const std::optional<Face>& face, Purpose purpose) const;
   /// Those members' middles and half widths, as [2, axes, members, 1], on the host.
   [[nodiscard]] Tensor frames(const std::vector<Index>& members) const;
   /// Reference points [axes, n] in each of those members, as [axes, members * n], on the host.

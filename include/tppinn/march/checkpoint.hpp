@@ -19,6 +19,11 @@ struct Checkpoint {
   Tensor trained;                          ///< undefined between stages
   optimize::State optimizer;
 
+  [[nodiscard]] std::optional<network::Model> previous_drift() const {
+    if (!previous || !drift.defined()) return std::nullopt;
+    return network::Model{previous->architecture, drift};
+  }
+
   /// The checkpoint at the handoff after a stage.
   static Checkpoint after(const FinishedStage& stage, double seconds);
   static Checkpoint read(const io::Path& path);

@@ -10,15 +10,10 @@
 
 namespace tppinn::march {
 
-struct Drift {
-  network::Model model;  ///< shaped as the stage's, with polynomials alone
-  double size;           ///< its root mean square, over that of the fields
-};
-
 /// Carries the drift of the stage before, if there is one, through a trained stage that has
-/// polynomials. Nothing if the linearised equations cannot be solved. Collective.
-std::optional<Drift> carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
-                                 const std::optional<network::Model>& before,
-                                 double size_of_fields);
+/// polynomials. It is shaped as the stage's parameters, and is not finite if the linearised
+/// equations cannot be solved. Collective.
+Tensor carry_drift(const Setting& setting, Stage& stage, const Tensor& trained,
+                   const std::optional<network::Model>& before);
 
 }  // namespace tppinn::march

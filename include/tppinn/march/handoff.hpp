@@ -25,6 +25,14 @@ struct HandoffPlan {
   std::uint64_t key;
 };
 
+/// [symbols, n] at points [axes, n], from `previous`, or from the initial data if there is none. One
+/// rank may call it alone.
+Tensor sample_state(const Setting& setting, const std::optional<network::Model>& previous,
+                    const std::vector<expr::Symbol>& symbols, const Tensor& points);
+
+/// A handoff at this time with no points. Collective.
+Handoff survey(const Setting& setting, const std::optional<network::Model>& previous, double time);
+
 /// The fields at points [3, n], as `previous` has them at its nearest time; or the initial data,
 /// and zero for what that leaves open. One rank may call it alone.
 Tensor held_fields(const Setting& setting, const std::optional<network::Model>& previous,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tppinn/march/checkpoint.hpp"
-#include "tppinn/march/stage.hpp"
+#include "tppinn/march/trainer.hpp"
 #include "tppinn/march/yardstick.hpp"
 
 namespace tppinn::march {
@@ -24,17 +24,16 @@ class Marcher {
   bool train_pass();
   void open_pass();
   void train_stage();
-  void train_attempt(Stage& stage);
-  /// Returns why the optimiser stopped.
-  std::string train_phase(Stage& stage, const problem::OptimizerPlan& plan);
-  /// Returns the drift's parameters, if the stage has one.
-  Tensor follow_drift(Stage& stage, double size, Experience& experience) const;
+  /// Returns the attempt's model if it is to be tried again.
+  std::optional<network::Model> train_attempt(const std::optional<network::Model>& donor);
+  /// Adds the drift's size to the estimate. Returns its parameters, if it can be carried on.
+  Tensor account_for(const network::Model& drift, double size_of_fields, Experience& experience) const;
   /// Writes the attempt's stages: one, or with observations all.
-  void finish_stages(const Stage& stage, const Tensor& drift, double loss, const LocalError& error,
-                     const Estimates& unknowns);
-  void log(const Stage& stage, const Tensor& trained, const optimize::Evaluation& evaluation,
-           const problem::OptimizerPlan* plan);
-  [[nodiscard]] double fraction_done(const Stage& stage) const;
+  void finish_stages(const Assessment& result, const Tensor& drift,
+                     const std::map<std::string, Tensor>& points);
+
+  void log(const LogEntry& entry);
+  void offer_checkpoint();
   void require_finite(double loss) const;
   void poll() const;
   void save();

@@ -18,9 +18,6 @@ double error_budget(const Setting& setting, const Experience& experience);
 Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
                      double start, int retries = 0);
 
-/// The most patches that the engine may make, which is fewer if the user has set few points.
-Index most_patches(const Setting& setting, const Attempt& attempt);
-
 /// Whether the engine may move the attempt's cuts along an axis, change its length, or widen its
 /// networks. What the user has set, it may not.
 bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis);

@@ -60,6 +60,9 @@ struct LocalError {
   std::vector<double> squares{};  ///< of both together, by patch
   double size = 0;                ///< of the fields, to which they are relative
 
+  /// By patch and axis, if it has been measured: in what proportion the axes cause the error.
+  std::vector<std::vector<double>> tails{};
+
   [[nodiscard]] double total() const { return std::hypot(equations, misfit); }
 };
 

@@ -14,7 +14,7 @@ using Blame = std::array<std::vector<double>, expr::axis_count>;
 /// they are large along the axis on which the series has not died away. Without polynomials, time
 /// takes it all.
 Blame apportion(const problem::Scales& scales, const network::Model& model,
-                const std::vector<double>& squares);
+                const LocalError& error);
 
 enum class Outcome : std::uint8_t {
   Stands,
@@ -30,5 +30,10 @@ Blame pieces_for(const Blame& blame, double goal, Outcome outcome);
 /// neighbours' widths alike: a front that moves must not run into a far wider patch.
 std::vector<double> cuts_for(const std::vector<double>& edges, std::vector<double> pieces,
                              bool is_periodic, double fewest);
+
+/// Even cuts that do as well as those pieces, if they are not many more than `graded`; or else those.
+/// Equal patches share a preconditioner, and need fewer iterations.
+std::vector<double> even_if_cheap(const std::vector<double>& edges, const std::vector<double>& pieces,
+                                  std::vector<double> graded);
 
 }  // namespace tppinn::march

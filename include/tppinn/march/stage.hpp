@@ -13,6 +13,11 @@ namespace tppinn::march {
 inline constexpr std::array term_names{"pde",          "initial",        "boundary",
                                        "observations", "weight_penalty", "slope_recovery"};
 
+/// From the squared residuals by patch, of which `misfit` is the observations'. Collective.
+LocalError relative_to_fields(const Setting& setting, const Attempt& attempt, const Handoff& handoff,
+                              const network::Model& model, std::vector<double> squares,
+                              double misfit);
+
 /// The *trained* vector is the model's parameters, then its adaptive slopes if it has them.
 /// Every call that takes one is collective.
 class Stage : public optimize::Objective {

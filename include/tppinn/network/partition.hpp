@@ -26,6 +26,8 @@ struct Partition {
   /// The cuts, with both ends of the box.
   [[nodiscard]] std::vector<double> edges(expr::Axis axis) const;
   [[nodiscard]] Box box_of(Index patch) const;
+  /// The patches between two neighbouring edges in time.
+  [[nodiscard]] Partition slab(Index position) const;
   /// The patch's part of the box along an axis; one for an absent axis.
   [[nodiscard]] double share(Index patch, expr::Axis axis) const;
 

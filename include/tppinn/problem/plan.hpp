@@ -16,6 +16,8 @@ using compute::Index;
 enum class Method : std::uint8_t { LevenbergMarquardt, Adam, Lbfgs };
 inline constexpr std::array method_names{"lm", "adam", "lbfgs"};
 inline constexpr std::array activation_names{"tanh", "sin", "cos", "sigmoid", "swish"};
+enum class AnsatzKind : std::uint8_t { Auto, Mlp, Chebyshev };
+inline constexpr std::array ansatz_names{"auto", "mlp", "chebyshev"};
 enum class Metric : std::uint8_t { Complex, Modulus };
 inline constexpr std::array metric_names{"complex", "modulus"};
 
@@ -44,6 +46,7 @@ struct LossWeights {
 };
 
 struct StagePlan {
+  AnsatzKind kind = AnsatzKind::Auto;
   std::vector<Index> hidden;
   std::optional<std::array<Index, 2>> patches;  ///< along x and y
   std::optional<std::array<int, 3>> degree;     ///< of the polynomials, along x, y and t
