@@ -62,7 +62,7 @@ void eval(const Options& options, const compute::Device& device) {
   const Tensor points =
       problem::read_points(*io::DataFile::open(options.points, headings, taken), run.domain());
   const Tensor coordinates =
-      headings.size() == expr::axis_count ? points : points.slice(0, 0, 3, 2);
+      at::cat({points.slice(0, 0, run.domain().dimensions()), points.slice(0, expr::T)});
 
   std::vector<expr::Real> parts;
   for (const std::string& text : texts) {

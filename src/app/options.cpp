@@ -89,7 +89,7 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
               "tppinn-mpi reference config.toml --set reference.tolerance=1e-9");
   CLI::App* eval = app.add_subcommand("eval", "Print a trained run at any points, as CSV");
   eval->add_option("run", options.output, "The run's folder")->type_name("RUN")->required();
-  eval->add_option("points", options.points, "A CSV or HDF5 file with columns x, (y,) and t")
+  eval->add_option("points", options.points, "A CSV or HDF5 file with a column for each coordinate")
       ->type_name("POINTS")
       ->required();
   eval->add_option("expressions", options.expressions,

@@ -83,9 +83,12 @@ void check(march::Setting& setting, const Options& options) {
     print_stage(setting, attempt, attempt.stage > std::ssize(training.listed), ranks);
   fmt::print("# reference: {}{}{}\n", yardstick.kind(), yardstick.remark().empty() ? "" : "; ",
              yardstick.remark());
-  const auto [nt, ny, nx] = yardstick.grid().shape();
-  fmt::print("# output: {} times of {}{} points\n\n{}", nt, nx,
-             ny > 1 ? fmt::format(" x {}", ny) : "", setting.config.resolved);
+  std::vector<std::size_t> counts;
+  for (const expr::Axis axis : setting.domain().space_axes())
+    counts.push_back(yardstick.grid().axes[axis].size());
+  fmt::print("# output: {} times{}\n\n{}", yardstick.grid().axes[expr::T].size(),
+             counts.empty() ? "" : fmt::format(" of {} points", fmt::join(counts, " x ")),
+             setting.config.resolved);
 }
 
 void bench(march::Setting& setting, const Options& options) {

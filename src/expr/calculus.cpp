@@ -7,7 +7,7 @@ namespace tppinn::expr {
 namespace {
 
 /// The differential of `f = op(a, b)`, given those of its operands.
-Real chain_rule(Real f, Real da, Real db) {
+Real chain_rule(Real f, Real da, Real db, Real dc) {
   const Real a = f.left();
   const Real b = f.right();
   const auto choose = [&](Real first) { return first * da + (1 - first) * db; };
@@ -40,9 +40,12 @@ Real chain_rule(Real f, Real da, Real db) {
     case Op::Sech: return -(f * apply(Op::Tanh, a) * da);
     case Op::Atan: return da / (a * a + 1);
     case Op::Lookup: {
-      const auto [table, nx, ny] = f.lookup();
-      return f.graph->look_up({table, nx + 1, ny}, a, b) * da +
-             f.graph->look_up({table, nx, ny + 1}, a, b) * db;
+      const auto slope = [&](int operand) {
+        Lookup lookup = f.lookup();
+        ++lookup.orders[operand];
+        return f.graph->look_up(lookup, {a, b, f.third()});
+      };
+      return slope(0) * da + slope(1) * db + slope(2) * dc;
     }
     case Op::Constant:
     case Op::Variable: break;
@@ -60,7 +63,8 @@ Real differentiate(Real expression, const std::function<Real(const Symbol&)>& of
     } else if (node.op() != Op::Constant) {
       const Real da = differentials.at(node.left().id);
       const Real db = differentials.at(node.right().id);
-      if (da != zero || db != zero) result = chain_rule(node, da, db);
+      const Real dc = differentials.at(node.third().id);
+      if (da != zero || db != zero || dc != zero) result = chain_rule(node, da, db, dc);
     }
     differentials.emplace(node.id, result);
   }
@@ -99,7 +103,7 @@ std::vector<Real> substitute(std::span<const Real> expressions, Graph& target,
     if (node.op() != Op::Variable) {
       const Real left = copies.at(node.left().id);
       const Real right = copies.at(node.right().id);
-      return node.op() == Op::Lookup ? target.look_up(node.lookup(), left, right)
+      return node.op() == Op::Lookup ? target.look_up(node.lookup(), {left, right, copies.at(node.third().id)})
                                      : target.apply(node.op(), left, right);
     }
     const auto replaced = replacement(node.symbol());

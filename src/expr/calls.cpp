@@ -26,7 +26,7 @@ constexpr auto builtins = std::to_array<Builtin>(
      {"cosh", 1, Op::Cosh}, {"tanh", 1, Op::Tanh}, {"sech", 1, Op::Sech}, {"exp", 1, Op::Exp},
      {"log", 1, Op::Log},   {"sqrt", 1, Op::Sqrt}, {"abs", 1, Op::Abs},   {"atan", 1, Op::Atan},
      {"step", 1, Op::Step}, {"min", 2, Op::Min},   {"max", 2, Op::Max},   {"real", 1},
-     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4}});
+     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4}, {"laplacian", 1}});
 
 const Builtin* find_builtin(const std::string& name) {
   const auto* found = std::ranges::find_if(builtins, [&](auto& b) { return name == b.name; });
@@ -110,6 +110,7 @@ Value Scope::call(const Syntax& call, const Frame& frame) {
   if (call.name == "diff") return differentiate(call, frame);
   expect_arguments(call, frame.source, builtin->arguments);
   if (call.name == "root") return find_root(call, frame);
+  if (call.name == "laplacian") return laplacian(call, frame);
 
   const Value a = translate(call.operands.front(), frame);
   if (call.name == "real") return Value::real(a.re);
@@ -139,6 +140,15 @@ Value Scope::call_native(const Native& function, const Syntax& call, const Frame
   }
 }
 
+Value Scope::laplacian(const Syntax& call, const Frame& frame) {
+  const Value operand = translate(call.operands.front(), frame);
+  Value sum = operand - operand;
+  for (const auto& [name, axis] : coordinates_) {
+    if (axis != T) sum = sum + differentiated(operand, along(axis, 2), call, frame.source);
+  }
+  return sum;
+}
+
 Value Scope::differentiate(const Syntax& call, const Frame& frame) {
   if (call.operands.size() != 2) expect_arguments(call, frame.source, 3);
   const double times = call.operands.size() == 3 ? real_constant(call.operands[2], frame) : 1;
@@ -148,20 +158,20 @@ Value Scope::differentiate(const Syntax& call, const Frame& frame) {
   }
 
   const Syntax& variable = call.operands[1];
-  const Value along = translate(variable, frame);
-  if (!along.is_complex && along.re.op() == Op::Variable &&
-      along.re.symbol().kind == Symbol::Kind::Coordinate) {
+  const Value argument = translate(variable, frame);
+  if (!argument.is_complex && argument.re.op() == Op::Variable &&
+      argument.re.symbol().kind == Symbol::Kind::Coordinate) {
     MultiIndex order{};
-    order[along.re.symbol().index] = static_cast<int>(times);
+    order[argument.re.symbol().index] = static_cast<int>(times);
     return differentiated(translate(call.operands[0], frame), order, call, frame.source);
   }
-  if (variable.kind != Kind::Name || !frame.arguments.contains(variable.name) || along.is_complex) {
+  if (variable.kind != Kind::Name || !frame.arguments.contains(variable.name) || argument.is_complex) {
     throw error_at(frame.source, variable.offset, "expected a coordinate");
   }
 
   // A function's parameter that stands for, say, `x - 5` or 0: differentiate, then put that in.
   const auto [placeholder, value] =
-      with_placeholder(call.operands[0], variable.name, without_placeholders(along.re), frame);
+      with_placeholder(call.operands[0], variable.name, without_placeholders(argument.re), frame);
   const auto slope_of = [&](Real part) { return partial(part, placeholder); };
   const auto finish = [&](Real part) {
     for (int n = 0; n < times; ++n) {
@@ -169,7 +179,7 @@ Value Scope::differentiate(const Syntax& call, const Frame& frame) {
       part = slope_of(part);
     }
     return substitute(part, [&](const Symbol& symbol) {
-      return symbol == placeholder ? std::optional(along.re) : std::nullopt;
+      return symbol == placeholder ? std::optional(argument.re) : std::nullopt;
     });
   };
   return {finish(value.re), finish(value.im), value.is_complex};

@@ -21,6 +21,7 @@ double fold(Op op, double left, double right) {
 Op Real::op() const { return graph->nodes_[id].op; }
 Real Real::left() const { return {graph, graph->nodes_[id].left}; }
 Real Real::right() const { return {graph, graph->nodes_[id].right}; }
+Real Real::third() const { return {graph, graph->nodes_[id].third}; }
 Symbol Real::symbol() const { return graph->nodes_[id].symbol; }
 Lookup Real::lookup() const { return graph->lookups_.at(id); }
 bool Real::is_trained() const { return graph->nodes_[id].is_trained; }
@@ -96,11 +97,12 @@ Real Graph::apply(Op op, Real left, Real right) {
                                     .right = right.id});
 }
 
-Real Graph::look_up(const Lookup& lookup, Real x, Real y) {
+Real Graph::look_up(const Lookup& lookup, const std::array<Real, 3>& place) {
   const Real node = append({.op = Op::Lookup,
-                            .is_trained = x.is_trained() || y.is_trained(),
-                            .left = x.id,
-                            .right = y.id});
+                            .is_trained = std::ranges::any_of(place, &Real::is_trained),
+                            .left = place[0].id,
+                            .right = place[1].id,
+                            .third = place[2].id});
   lookups_[node.id] = lookup;
   return node;
 }
@@ -117,6 +119,7 @@ std::vector<Real> subexpressions(std::span<const Real> roots) {
     if (arity(node.op()) == 0) continue;
     visit(node.left());
     visit(node.right());
+    visit(node.third());
   }
   std::ranges::sort(found, {}, &Real::id);
   return found;

@@ -17,6 +17,9 @@ using Kind = Syntax::Kind;
 constexpr int max_work = 1'000'000;
 constexpr int max_depth = 1'000;
 
+/// Built-in names that configs were free to use before they were built in.
+bool gives_way(const std::string& name) { return name == "laplacian"; }
+
 void expect_finite(const Value& value, const Syntax& syntax, const Source& source) {
   for (const Real part : value.parts()) {
     const double number = part.constant().value_or(0);
@@ -37,14 +40,18 @@ void Scope::claim(const std::string& name, const std::string& origin) const {
     throw InputError(fmt::format(
         "{}: '{}' is not a name: that is a letter, then letters, digits or '_'", origin, name));
   }
-  const bool is_reserved = name == "i" || name == "pi" || is_builtin(name);
+  const bool is_reserved = name == "i" || name == "pi" || (is_builtin(name) && !gives_way(name));
   if (is_reserved || coordinates_.contains(name) || fields_.contains(name) ||
       definitions_.contains(name)) {
     throw InputError(fmt::format("{}: the name '{}' is already in use", origin, name));
   }
 }
 
-void Scope::define_coordinate(Axis axis) { coordinates_.emplace(axis_names[axis], axis); }
+void Scope::define_coordinate(Axis axis, const Source& name) {
+  claim(name.text, name.origin);
+  coordinates_.emplace(name.text, axis);
+  graph_->coordinate_names[axis] = name.text;
+}
 
 void Scope::define_constant(const std::string& name, const Source& body) {
   claim(name, body.origin);
@@ -179,8 +186,10 @@ std::optional<Value> Scope::field_derivative(const Syntax& name, const Frame& fr
   if (!owners.contains(stem)) return std::nullopt;
 
   MultiIndex order{};
-  for (std::size_t n = split + 1; n < name.name.size(); ++n) {
-    const auto axis = coordinates_.find(name.name.substr(n, 1));
+  for (std::size_t n = split + 1; n < name.name.size();) {
+    const auto axis = std::ranges::find_if(coordinates_, [&](const auto& coordinate) {
+      return name.name.substr(n).starts_with(coordinate.first);
+    });
     if (axis == coordinates_.end()) {
       throw error_at(frame.source, name.offset + n,
                      fmt::format("unknown name '{}': a derivative's suffix holds only coordinates "
@@ -188,6 +197,7 @@ std::optional<Value> Scope::field_derivative(const Syntax& name, const Frame& fr
                                  name.name));
     }
     ++order[axis->second];
+    n += axis->first.size();
   }
   return differentiated(owners.at(stem), order, name, frame.source);
 }
@@ -200,7 +210,7 @@ Value Scope::expand(Definition& definition, const Syntax& use, const Frame& fram
       return *definition.value;
     throw error_at(frame.source, use.offset,
                    fmt::format("this unknown is only known as {}({})", use.name,
-                               axis_names[*definition.axis]));
+                               graph_->coordinate_names[*definition.axis]));
   }
   if (definition.parameters.empty() && use.kind == Kind::Call) {
     throw error_at(frame.source, use.offset,
@@ -248,7 +258,11 @@ std::vector<std::string> Scope::known_names(const Frame& frame) const {
   for (const auto& entry : definitions_) names.push_back(entry.first);
   for (const auto& entry : coordinates_) names.push_back(entry.first);
   for (const auto& entry : fields_) {
-    for (const char* suffix : {"", "_t", "_x", "_xx"}) names.push_back(entry.first + suffix);
+    names.push_back(entry.first);
+    for (const auto& [letter, axis] : coordinates_) {
+      names.push_back(fmt::format("{}_{}", entry.first, letter));
+      if (axis != T) names.push_back(names.back() + letter);
+    }
   }
   return names;
 }

@@ -111,17 +111,22 @@ Stencil::Stencil(const Nodes& nodes, double target, int order) {
   for (std::size_t j = 0; j < numbers.size(); ++j) indices[j] = wrapped(nodes, numbers[j]);
 }
 
-double Table::at(double at_x, double at_y, int order_x, int order_y) const {
-  const Stencil along_x(x, at_x, order_x);
-  const Stencil along_y(y, at_y, order_y);
-  double sum = 0;
-  for (int j = 0; j < Stencil::most_nodes; ++j) {
-    const double* row = &values[along_y.indices[j] * x.places.size()];
-    for (int i = 0; i < Stencil::most_nodes && along_y.weights[j] != 0; ++i) {
-      sum += along_y.weights[j] * along_x.weights[i] * row[along_x.indices[i]];
+double Table::at(const std::array<double, 3>& place, const Orders& orders) const {
+  const auto stencil = [&](int axis) { return Stencil(axes[axis], place[axis], orders[axis]); };
+  const std::array stencils{stencil(0), stencil(1), stencil(2)};
+  const auto sum_along = [&](int axis, std::size_t outer, const auto& inner) {
+    double sum = 0;
+    for (int n = 0; n < Stencil::most_nodes; ++n) {
+      if (const double weight = stencils[axis].weights[n]; weight != 0)
+        sum += weight * inner((outer * axes[axis].places.size()) + stencils[axis].indices[n]);
     }
-  }
-  return sum;
+    return sum;
+  };
+  return sum_along(2, 0, [&](std::size_t plane) {
+    return sum_along(1, plane, [&](std::size_t row) {
+      return sum_along(0, row, [&](std::size_t cell) { return values[cell]; });
+    });
+  });
 }
 
 }  // namespace tppinn::expr

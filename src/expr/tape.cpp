@@ -13,7 +13,8 @@ Tape::Tape(std::span<const Symbol> inputs, std::span<const Real> outputs)
   const std::vector<Real> nodes = subexpressions(outputs);
   std::unordered_map<int, int> last_user;
   for (const Real node : nodes) {
-    if (arity(node.op()) > 0) last_user[node.left().id] = last_user[node.right().id] = node.id;
+    if (arity(node.op()) == 0) continue;
+    for (const Real operand : {node.left(), node.right(), node.third()}) last_user[operand.id] = node.id;
   }
   std::unordered_map<int, int> place;
   for (int n = 0; n < outputs_; ++n) place.emplace(outputs[n].id, inputs_ + n);
@@ -39,11 +40,12 @@ Tape::Tape(std::span<const Symbol> inputs, std::span<const Real> outputs)
       program_.push_back({Op::Constant, place.at(node.id), 0, 0, *value});
       continue;
     }
-    if (node.op() == Op::Lookup) lookups_[program_.size()] = node.lookup();
+    if (node.op() == Op::Lookup) lookups_[program_.size()] = {node.lookup(), place.at(node.third().id)};
     program_.push_back(
         {node.op(), place.at(node.id), place.at(node.left().id), place.at(node.right().id), 0});
     release(node.left(), node);
     if (node.right() != node.left()) release(node.right(), node);
+    if (node.third() != node.left() && node.third() != node.right()) release(node.third(), node);
   }
 
   for (int n = 0; n < outputs_; ++n) {
@@ -66,13 +68,13 @@ std::vector<Column> Tape::evaluate(const std::vector<Column>& inputs) const {
               lanes);
       done = end + 1;
     };
-    for (const auto& [position, lookup] : lookups_) {
+    for (const auto& [position, entry] : lookups_) {
+      const auto& [lookup, third] = entry;
       run_until(position);
       const Instruction& step = program_[position];
       for (int lane = 0; lane < lanes; ++lane) {
-        registers[(step.result * stride) + lane] = lookup.table->at(
-            registers[(step.left * stride) + lane], registers[(step.right * stride) + lane],
-            lookup.order_x, lookup.order_y);
+        const auto at = [&](int row) -> double& { return registers[(row * stride) + lane]; };
+        at(step.result) = lookup.table->at({at(step.left), at(step.right), at(third)}, lookup.orders);
       }
     }
     run_until(program_.size());

@@ -18,7 +18,7 @@ using compute::Index;
 /// The arrays at the top of the file: lists of one length, or fields beside their axes.
 class Hdf5File : public DataFile {
  public:
-  Hdf5File(const Path& path, std::vector<std::string> taken) : DataFile(path, std::move(taken)) {
+  Hdf5File(const Path& path, const std::vector<std::string>& coordinates, std::vector<std::string> taken) : DataFile(path, std::move(taken)) {
     try {
       archive_ = read_archive(path);
     } catch (const UnreadableFile& error) {
@@ -35,7 +35,7 @@ class Hdf5File : public DataFile {
         sources_.push_back(name);
       }
     }
-    find_shape(has_grid);
+    find_shape(coordinates, has_grid);
   }
 
  private:
@@ -43,9 +43,10 @@ class Hdf5File : public DataFile {
     return archive_.arrays.at(name);
   }
 
-  void find_shape(bool has_grid) {
+  void find_shape(std::vector<std::string> coordinates, bool has_grid) {
+    if (std::ranges::count(coordinates, "t") == 0) coordinates.emplace_back("t");
     std::vector<std::string> axes;
-    for (const char* wanted : {"t", "y", "x"}) {
+    for (const std::string& wanted : std::views::reverse(coordinates)) {
       const auto name = find(wanted);
       if (name && archive_.arrays.contains(*name)) axes.push_back(*name);
     }
@@ -115,7 +116,7 @@ std::unique_ptr<DataFile> DataFile::open(const Path& path,
   if (std::ranges::count(hdf5_endings, lower_case(path.extension())) == 0) {
     return open_csv(path, coordinates, std::move(taken));
   }
-  return std::make_unique<Hdf5File>(path, std::move(taken));
+  return std::make_unique<Hdf5File>(path, coordinates, std::move(taken));
 }
 
 std::optional<std::string> DataFile::find(const std::string& name) const {

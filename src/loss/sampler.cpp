@@ -26,15 +26,14 @@ Sampler::Sampler(const compute::Device& device, std::variant<DrawnPoints, Stored
 
 Sampler Sampler::one_per_cell(const compute::Device& device, DrawnPoints points, Index cells) {
   // A stage is short: its fields have far more detail across space than along time.
-  const bool has_y = points.box[expr::Y].length() > 0;
+  const auto dimensions = static_cast<double>(std::ranges::count_if(
+      std::span(points.box).first(expr::T), [](auto& side) { return side.length() > 0; }));
   const auto size = static_cast<double>(cells);
-  const Index along_t =
-      std::llround(std::max(1.0, has_y ? std::cbrt(size) / 4 : std::sqrt(size) / 4));
-  const double across = size / static_cast<double>(along_t);
-  const Index along_x = std::llround(has_y ? std::sqrt(across) : across);
-
-  const std::array<Index, 3> grid{along_x, has_y ? along_x : 1, along_t};
-  points.count = grid[0] * grid[1] * grid[2];
+  const double along_t = std::round(std::max(1.0, std::pow(size, 1 / (dimensions + 1)) / 4));
+  std::array<Index, expr::axis_count> grid{1, 1, 1, std::llround(along_t)};
+  for (int axis = 0; axis < dimensions; ++axis)
+    grid[axis] = std::llround(std::pow(size / along_t, 1 / dimensions));
+  points.count = grid[0] * grid[1] * grid[2] * grid[3];
   points.key = compute::derive_key(~points.key, 0);
   Sampler sampler(device, points);
   sampler.cells_ = grid;
@@ -45,12 +44,12 @@ Index Sampler::count() const { return count_of(points_); }
 
 void Sampler::rewind() {
   draw_ = 0;
-  cells_ = {1, 1, 1};
+  cells_.fill(1);
   cumulative_.reset();
 }
 
 void Sampler::set_odds(const Tensor& odds) {
-  cells_ = {odds.size(2), odds.size(1), odds.size(0)};
+  std::ranges::copy(odds.sizes(), cells_.rbegin());
   // Whole numbers below 2^53 add up exactly, so a GPU's running sum gives the same bits every time.
   const Tensor flat = odds.to(options_).flatten();
   const Tensor sums = flat.div(flat.sum()).mul_(0x1p52).round_().cumsum(0);
@@ -75,10 +74,10 @@ compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> ta
       .valid = range.count,
       .count = drawn.count,
       .key = compute::derive_key(drawn.key, draw_),
-      .box = {drawn.box[0], drawn.box[1], drawn.box[2]},
+      .box = {drawn.box[0], drawn.box[1], drawn.box[2], drawn.box[3]},
       .weight = drawn.weight / static_cast<double>(drawn.count),
       .crowds_faces = drawn.crowds_faces,
-      .cells = {cells_[0], cells_[1], cells_[2]},
+      .cells = {cells_[0], cells_[1], cells_[2], cells_[3]},
       .cumulative = cumulative_.defined() ? cumulative_.const_data_ptr<double>() : nullptr};
 }
 

@@ -14,13 +14,13 @@ class Sampler {
   static Sampler one_per_cell(const compute::Device& device, DrawnPoints points, Index cells);
 
   [[nodiscard]] Index count() const;
-  /// The grid's shape, as [t, y, x].
-  [[nodiscard]] std::array<Index, 3> shape() const { return {cells_[2], cells_[1], cells_[0]}; }
+  /// The grid's shape, as [t, z, y, x].
+  [[nodiscard]] std::array<Index, expr::axis_count> shape() const { return {cells_[3], cells_[2], cells_[1], cells_[0]}; }
 
   void set_draw(std::uint64_t draw) { draw_ = draw; }
   /// Draw 0, spread evenly.
   void rewind();
-  /// Draws each cell of a grid [t, y, x] in proportion to its odds.
+  /// Draws each cell of a grid [t, z, y, x] in proportion to its odds.
   void set_odds(const Tensor& odds);
 
   /// The kernel that writes `range` of the points to the first `lanes` columns of `target`.
@@ -32,7 +32,7 @@ class Sampler {
   at::TensorOptions options_;
   std::variant<DrawnPoints, StoredPoints> points_;
   std::uint64_t draw_ = 0;
-  std::array<Index, expr::axis_count> cells_{1, 1, 1};
+  std::array<Index, expr::axis_count> cells_{1, 1, 1, 1};
   Tensor cumulative_;
 };
 

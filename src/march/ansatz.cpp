@@ -75,7 +75,7 @@ std::string for_a_network(const Setting& setting, const StagePlan& plan,
   if (patches_fed(plan.points, degree) < fewest_patches_fed)
     return "training.points are too few for patches";
   // Unless they are batched, patches share one matrix over all their interfaces.
-  return setting.domain().space_axes().size() > 1 ? against_batching(setting, plan) : "";
+  return setting.domain().dimensions() > 1 ? against_batching(setting, plan) : "";
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ Ansatz choose_ansatz(const Setting& setting, Index stage, double caution) {
 }
 
 bool is_batched(const Setting& setting, const Attempt& attempt) {
-  return attempt.hidden.empty() && (setting.domain().space_axes().size() > 1 || getenv("B1")) &&
+  return attempt.hidden.empty() && (setting.domain().dimensions() > 1 || getenv("B1")) &&
          against_batching(setting, setting.config.training.stage(attempt.stage)).empty();
 }
 

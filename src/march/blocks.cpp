@@ -95,7 +95,7 @@ class Builder {
     const Tensor rows =
         loss::draw_points(setting_.device(), end_points(patch, trace.axis, is_upper), 0);
     Tensor place = rows[0].mul(0).to(at::kLong);
-    for (const expr::Axis axis : {expr::T, expr::Y, expr::X}) {
+    for (const expr::Axis axis : std::views::reverse(expr::all_axes)) {
       const Tensor nodes = compute::to_tensor(trace.request.grid.axes[axis]);
       const Tensor nearest =
           at::searchsorted(nodes.slice(0, 1).add(nodes.slice(0, 0, -1)).div(2), rows[axis]);
@@ -176,7 +176,7 @@ class Builder {
             .count = std::max<Index>(count, 1),
             .key = compute::derive_key(plan_.key, (patch * stream_count) + stream),
             .crowds_faces = !plan_.architecture.degrees.empty(),
-            .weight = partition_.share(patch, expr::X) * partition_.share(patch, expr::Y)};
+            .weight = partition_.share_of_space(patch)};
   }
 
   [[nodiscard]] loss::DrawnPoints on_face(loss::DrawnPoints points, Index patch, expr::Axis axis,

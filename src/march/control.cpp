@@ -133,8 +133,9 @@ bool adapt_network(const Setting& setting, const Blame& blame, double goal, Outc
 /// Whether the work so far is within the share of the horizon that is behind, and a tenth more.
 bool can_afford_more(const Setting& setting, const Attempt& attempt, const Experience& experience) {
   const Interval& horizon = setting.domain().time();
-  const double features = horizon.length() / setting.scales.time() *
-                          setting.domain().box[expr::X].length() / setting.scales.length(expr::X);
+  double features = 1;
+  for (const expr::Axis axis : setting.domain().axes())
+    features *= setting.domain().box[axis].length() / setting.scales.length(axis);
   const double most = experience.pass == 1
                           ? least_first_work + (work_per_feature * features)
                           : least_later_work + (work_growth * experience.last_work);

@@ -26,7 +26,7 @@ network::Architecture architecture_of(const Setting& setting, const Attempt& att
   for (const Index unknown : attempt.inference.zeros)
     architecture.chart.unknown_scales[unknown] = 0;
   architecture.cuts = attempt.cuts;
-  const bool is_ball = attempt.hidden.empty() && problem.domain.space_axes().size() > 1;
+  const bool is_ball = attempt.hidden.empty() && problem.domain.dimensions() > 1;
   architecture.degrees =
       is_ball ? network::degrees_in_ball(attempt.degree) : network::degrees_within(attempt.degree);
   for (const expr::Axis axis : problem.domain.space_axes()) {
@@ -46,15 +46,15 @@ StageDesign::StageDesign(const Setting& setting, const Attempt& attempt)
 
   const network::Partition partition = architecture.partition();
   const Index per_component = architecture.network_size() / problem.components();
-  const bool is_2d = problem.domain.space_axes().size() == 2;
+  const bool has_area = problem.domain.dimensions() > 1;
   // A network that covers the whole domain has all of its detail to find.
   const Index fewest = partition.stride(expr::T) == 1 && architecture.degrees.empty() ? 256 : 32;
   const auto fitting = [](Index count, Index least) {
     return compute::round_up(std::clamp(count, least, most_default_points), compute::granule);
   };
-  const Index along_an_end =
-      partition.count() / (is_2d ? std::min(partition.count(expr::X), partition.count(expr::Y))
-                                 : partition.count(expr::X));
+  Index along_an_end = 1;
+  for (const expr::Axis axis : problem.domain.space_axes())
+    along_an_end = std::max(along_an_end, partition.count() / partition.count(axis));
   interior_points = plan.points.interior.value_or(
       partition.count() *
       fitting((architecture.degrees.empty() ? rows_per_parameter : rows_per_coefficient) *
@@ -63,11 +63,11 @@ StageDesign::StageDesign(const Setting& setting, const Attempt& attempt)
   initial_points = plan.points.initial.value_or(
       partition.stride(expr::T) *
       fitting(architecture.degrees.empty()
-                  ? per_component / (is_2d ? 1 : 3)
+                  ? per_component / (has_area ? 1 : 3)
                   : 2 * std::ssize(architecture.degrees) / (attempt.degree[expr::T] + 1),
               fewest));
   boundary_points = plan.points.boundary.value_or(
-      along_an_end * (is_2d ? fitting(per_component / 4, fewest) : 64));
+      along_an_end * (has_area ? fitting(per_component / 4, fewest) : 64));
 }
 
 }  // namespace tppinn::march

@@ -10,19 +10,26 @@ using compute::Index;
 
 constexpr Index trace_times = 8000;
 
-bool is_2d(const Setting& setting) { return setting.domain().space_axes().size() == 2; }
+/// By the number of space coordinates: the fewest and the most intervals along one of them, and the
+/// multiple and the most in time.
+struct Fineness {
+  double fewest, most;
+  Index time_multiple;
+  double most_times;
+};
+constexpr auto finenesses = std::to_array<Fineness>(
+    {{1, 1, 200, 20000}, {256, 4096, 200, 20000}, {64, 256, 50, 500}, {32, 64, 20, 100}});
+
+bool is_line(const Setting& setting) { return setting.domain().dimensions() <= 1; }
 
 /// Four intervals for each length or time in which the fields change by their own size.
 Index natural_intervals(const Setting& setting, expr::Axis axis) {
+  const auto [fewest, most, time_multiple, most_times] = finenesses.at(setting.domain().dimensions());
   const double wanted = 4 * setting.domain().box[axis].length() / setting.scales.length(axis);
-  if (axis == expr::T) {
-    return compute::round_up(
-        std::llround(std::clamp(wanted, 1.0, is_2d(setting) ? 500.0 : 20000.0)),
-        is_2d(setting) ? 50 : 200);
-  }
-  const double limited =
-      is_2d(setting) ? std::clamp(wanted, 64.0, 256.0) : std::clamp(wanted, 256.0, 4096.0);
-  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(limited)));
+  if (axis == expr::T)
+    return compute::round_up(std::llround(std::clamp(wanted, 1.0, most_times)), time_multiple);
+  return static_cast<Index>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::clamp(wanted, fewest, most))));
 }
 
 expr::Column divided(const problem::Domain& domain, expr::Axis axis, Index intervals) {
@@ -54,9 +61,11 @@ problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile
 }
 
 problem::Grid quadrature_grid(const Setting& setting, expr::Column times) {
-  const Index refinement = is_2d(setting) ? 1 : 4;
-  return {{natural_axis(setting, expr::X, refinement), natural_axis(setting, expr::Y, refinement),
-           std::move(times)}};
+  problem::Grid grid;
+  for (const expr::Axis axis : expr::all_axes)
+    grid.axes[axis] = natural_axis(setting, axis, is_line(setting) ? 4 : 1);
+  grid.axes[expr::T] = std::move(times);
+  return grid;
 }
 
 Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid) {
@@ -69,14 +78,14 @@ Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& gr
     const Tensor relative = compute::to_tensor(weights);
     return relative.mul(domain.box[axis].length()).div(relative.sum());
   };
-  return along(expr::Y).outer(along(expr::X));
+  return along(expr::Z).outer(along(expr::Y).outer(along(expr::X)).flatten()).flatten();
 }
 
 problem::Grid trace_grid(const Setting& setting, const problem::Grid& output, expr::Axis axis) {
   const problem::Domain& domain = setting.domain();
   const Index intervals =
-      compute::round_up(is_2d(setting) ? trace_times / 8 : trace_times, output.shape()[0] - 1);
-  problem::Grid grid{{natural_axis(setting, expr::X), natural_axis(setting, expr::Y),
+      compute::round_up(is_line(setting) ? trace_times : trace_times / 8, output.shape()[0] - 1);
+  problem::Grid grid{{natural_axis(setting, expr::X), natural_axis(setting, expr::Y), natural_axis(setting, expr::Z),
                       divided(domain, expr::T, intervals)}};
   grid.axes[axis] = {domain.box[axis].lower, domain.box[axis].upper};
   return grid;

@@ -134,7 +134,7 @@ Handoff hand_off(const Setting& setting, const std::optional<network::Model>& pr
             .count = comm::Range{0, count}.piece(patch, start.count()).count,
             .key = plan.key + patch,
             .crowds_faces = has_polynomials,
-            .weight = start.share(patch, expr::X) * start.share(patch, expr::Y)};
+            .weight = start.share_of_space(patch)};
         drawn.push_back(loss::draw_points(setting.device(), points, draw, odds));
       }
     }

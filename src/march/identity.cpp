@@ -73,7 +73,7 @@ std::string identity_of(const problem::Config& config) {
   }
   const problem::Domain& domain = config.problem.domain;
   for (const expr::Axis axis : domain.space_axes()) {
-    problem["domain"][expr::axis_names[axis]] = {domain.box[axis].lower, domain.box[axis].upper};
+    problem["domain"][domain.names[axis]] = {domain.box[axis].lower, domain.box[axis].upper};
   }
   problem["domain"]["t (start)"] = domain.time().lower;
   // Stages that were trained together cannot be joined by more.

@@ -25,7 +25,7 @@ std::vector<expr::Symbol> continuous(const problem::Problem& problem, expr::Axis
 Index joint_points(const problem::Domain& domain, const network::Architecture& architecture,
                    expr::Axis axis) {
   const auto& degrees = architecture.degrees;
-  if (degrees.empty()) return domain.space_axes().size() == 1 ? 32 : 128;
+  if (degrees.empty()) return domain.dimensions() <= 1 ? 32 : 128;
   return 3 * std::ranges::count(degrees, 0, [&](auto& degree) { return degree[axis]; }) / 2;
 }
 

@@ -8,6 +8,7 @@
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/network/polynomials.hpp"
+#include "tppinn/network/storage.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -151,7 +152,7 @@ void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
   const auto& [model, error, last, unknowns] = result;
   const bool is_joint = setting_.problem().is_inverse();
   const network::Partition by_stage{
-      {}, {{{}, {}, is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>()}}};
+      {}, network::in_time(is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>())};
   const Index count = by_stage.count();
   std::map<std::string, std::vector<Tensor>> members;  // of each term, by stage
   for (const auto& [term, all] : points) members[term] = by_stage.sort(all);
@@ -170,7 +171,7 @@ void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
     finished.record.attempt.stage = progress_.attempt.stage + n;
     finished.record.attempt.time = finished.model.architecture.chart.box[expr::T];
     for (const auto& [term, all] : points)
-      finished.points[term] = all.index_select(1, members[term][n]);
+      finished.points[term] = network::to_stored_axes(setting_.domain().box, all.index_select(1, members[term][n]));
     setting_.ranks().on_root([&] {
       if (history_) history_->sync();
       store_.save(finished);

@@ -60,7 +60,7 @@ std::vector<double> cuts_in_space(const Setting& setting, const Experience& expe
   if (!may_cut(setting, attempt, axis)) return {};
   if (!experience.cuts[axis].empty()) return experience.cuts[axis];
   const bool is_alone =
-      setting.domain().space_axes().size() == 1 && !may_cut(setting, attempt, expr::T);
+      setting.domain().dimensions() == 1 && !may_cut(setting, attempt, expr::T);
   return even_cuts(side,
                    std::clamp(side.length() / (first_width * setting.scales.length(axis)), 2.0,
                               is_alone ? most_first_patches : most_first_strips));
@@ -68,7 +68,7 @@ std::vector<double> cuts_in_space(const Setting& setting, const Experience& expe
 
 /// With the breaks among them, each in place of any cut that would leave a sliver beside it.
 std::vector<double> with_breaks(const problem::Domain& domain, std::vector<double> cuts) {
-  const std::vector<double> edges = network::Partition{domain.box, {{{}, {}, cuts}}}.edges(expr::T);
+  const std::vector<double> edges = network::Partition{domain.box, network::in_time(cuts)}.edges(expr::T);
   for (const double time : domain.breaks) {
     const auto above = std::ranges::upper_bound(edges, time);
     const double sliver = (*above - *std::prev(above)) / 3;

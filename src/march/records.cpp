@@ -6,6 +6,21 @@ namespace tppinn::compute {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, lower, upper)
 }  // namespace tppinn::compute
 
+// What has a place for each axis is stored without that for z, unless it is in use.
+template <class T>
+struct nlohmann::adl_serializer<std::array<T, tppinn::expr::axis_count>> {
+  static void to_json(json& listed, const std::array<T, tppinn::expr::axis_count>& values) {
+    listed = std::vector(values.begin(), values.end());
+    if (values[tppinn::expr::Z] == T{}) listed.erase(tppinn::expr::Z);
+  }
+
+  static void from_json(const json& listed, std::array<T, tppinn::expr::axis_count>& values) {
+    auto all = listed.get<std::vector<T>>();
+    if (all.size() < values.size()) all.insert(all.begin() + tppinn::expr::Z, T{});
+    std::ranges::copy_n(all.begin(), values.size(), values.begin());
+  }
+};
+
 namespace tppinn::march {
 
 // A key that an older file lacks takes its default.

@@ -43,12 +43,12 @@ Tensor directions(const std::vector<expr::MultiIndex>& degrees) {
 Tensor effects(const problem::Scales& scales, const network::Architecture& architecture) {
   const network::Partition partition = architecture.partition();
   const expr::MultiIndex highest = network::highest_of(architecture.degrees);
-  std::vector rows(partition.count(), std::vector<double>{1, 1, 1});
+  std::vector rows(partition.count(), std::vector<double>(expr::axis_count, 1));
   for (Index patch = 0; patch < partition.count(); ++patch) {
     const auto detail = [&](expr::Axis axis) {
       return partition.box_of(patch)[axis].length() / ((2 * highest[axis]) + 1);
     };
-    for (const expr::Axis axis : {expr::X, expr::Y}) {
+    for (const expr::Axis axis : {expr::X, expr::Y, expr::Z}) {
       rows[patch][axis] = std::max(
           least_effect,
           scales.stiffness(axis, detail(axis), architecture.chart.amplitudes, detail(expr::T)));
@@ -89,9 +89,9 @@ Blame pieces_for(const Blame& blame, double goal, Outcome outcome) {
   const auto sum = [](const std::vector<double>& values) {
     return std::reduce(values.begin(), values.end());
   };
-  const double total = sum(blame[expr::X]) + sum(blame[expr::Y]) + sum(blame[expr::T]);
+  const double total = sum(blame[expr::X]) + sum(blame[expr::Y]) + sum(blame[expr::Z]) + sum(blame[expr::T]);
   const double gain = outcome == Outcome::Stubborn ? stubborn_gain : most_gain;
-  const double axes = sum(blame[expr::Y]) > 0 ? 3 : 2;
+  const double axes = sum(blame[expr::Z]) > 0 ? 4 : sum(blame[expr::Y]) > 0 ? 3 : 2;
   const double share = std::max(goal * goal, total / (gain * gain)) / axes;
 
   Blame pieces = blame;

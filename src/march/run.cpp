@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "march/recovery.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
@@ -158,6 +159,11 @@ Summary train(Setting& setting, const Job& job) {
     if (setting.ranks().is_root()) {
       job.audience->note(fmt::format("reference: {}{}{}", yardstick.kind(),
                                      yardstick.remark().empty() ? "" : "; ", yardstick.remark()));
+      const Ansatz ansatz = choose_ansatz(setting, 1);
+      job.audience->note(fmt::format(
+          "ansatz: {}, since {}",
+          ansatz.kind == problem::AnsatzKind::Mlp ? "neural networks" : "Chebyshev patches",
+          ansatz.reason));
       if (const auto& progress = run.checkpoint.progress) {
         job.audience->note(fmt::format("resuming at t = {:g}, step {} of stage {}",
                                        progress->attempt.time.lower, progress->stage_steps,

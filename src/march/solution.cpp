@@ -6,6 +6,7 @@
 #include "tppinn/march/control.hpp"
 #include "tppinn/march/grids.hpp"
 #include "tppinn/march/results.hpp"
+#include "tppinn/problem/vocabulary.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -32,8 +33,8 @@ SolutionWriter::SolutionWriter(const Setting& setting, problem::Grid grid)
 std::vector<reference::Request> SolutionWriter::requests(comm::Range times) const {
   const auto first = grid_.axes[expr::T].begin() + times.first;
   const expr::Column chosen(first, first + times.count);
-  std::vector<reference::Request> all{
-      {{{grid_.axes[expr::X], grid_.axes[expr::Y], chosen}}, setting_->problem().values()}};
+  std::vector<reference::Request> all{{grid_, setting_->problem().values()}};
+  all.front().grid.axes[expr::T] = chosen;
   if (densities_.empty()) return all;
   auto symbols = fields_in(densities_);
   if (symbols.empty()) symbols = setting_->problem().values();
@@ -60,7 +61,7 @@ void SolutionWriter::append(const std::vector<reference::Request>& requests,
 
     const Tensor densities = compute::to_tensor(expr::Tape(inputs, densities_).evaluate(columns))
                                  .view({std::ssize(densities_), count, -1});
-    const Tensor weights = quadrature_weights(setting_->domain(), request.grid).flatten();
+    const Tensor weights = quadrature_weights(setting_->domain(), request.grid);
     integrals_.narrow(1, filled_, count).copy_(densities.mul(weights).sum(2));
     magnitudes_.narrow(1, filled_, count).copy_(densities.abs().mul(weights).sum(2));
   }
@@ -86,9 +87,8 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference,
                            const std::vector<Finding>& unknowns) const {
   if (filled_ == 0) return;
   const problem::Problem& problem = setting_->problem();
-  const bool is_2d = problem.domain.space_axes().size() == 2;
-  const auto axes =
-      is_2d ? std::vector<std::string>{"t", "y", "x"} : std::vector<std::string>{"t", "x"};
+  std::vector<std::string> axes = problem::coordinate_names(problem.domain);
+  std::ranges::reverse(axes);
   io::Archive archive;
   const auto add = [&](const std::string& name, const Tensor& array,
                        const std::vector<std::string>& along) {
@@ -97,11 +97,11 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference,
   };
 
   for (const expr::Axis axis : problem.domain.space_axes())
-    archive.arrays[expr::axis_names[axis]] = compute::to_tensor(grid_.axes[axis]);
+    archive.arrays[problem.domain.names[axis]] = compute::to_tensor(grid_.axes[axis]);
   archive.arrays["t"] = compute::to_tensor(grid_.axes[expr::T]).slice(0, 0, filled_);
   for (const problem::Field& field : problem.fields) {
     const auto of = [&](const Tensor& all) {
-      return joined(is_2d ? all : all.squeeze(2), field.component, field.is_complex);
+      return joined(all.flatten(1, 1 + expr::T - problem.domain.dimensions()), field.component, field.is_complex);
     };
     add(field.name, of(values()), axes);
     if (reference.defined()) add("reference/" + field.name, of(reference), axes);
@@ -113,7 +113,7 @@ void SolutionWriter::write(const io::Path& path, const Tensor& reference,
   }
   for (const Finding& function : unknowns) {
     if (!function.axis) continue;
-    const char* axis = expr::axis_names[*function.axis];
+    const std::string& axis = problem.domain.names[*function.axis];
     for (const auto& [group, values] : {std::pair("unknowns/", function.values),
                                         std::pair("standard_errors/", function.standard_errors)}) {
       archive.arrays[group + function.name] =

@@ -116,7 +116,7 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
   Tensor parameters = plan_->xavier
                           ? network::xavier_parameters(architecture, key(ForWeights))
                           : network::fitted_parameters(
-                                architecture, {scales.length(expr::X), scales.length(expr::Y), 0},
+                                architecture, {scales.length(expr::X), scales.length(expr::Y), scales.length(expr::Z), 0},
                                 handoff_.points.narrow(0, 0, expr::axis_count), key(ForWeights));
   if (!architecture.degrees.empty() && plan_->warm_start) {
     network::project(architecture, parameters,

@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "march/inventory.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/results.hpp"
+#include "tppinn/problem/vocabulary.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -15,6 +17,12 @@ Json errors_of(const std::optional<Errors>& errors) {
           {"l2_modulus", errors ? Json(errors->l2_modulus) : Json()}};
 }
 
+Json stored_degree(const Setting& setting, const expr::MultiIndex& degree) {
+  Json listed = degree;
+  if (setting.domain().dimensions() < 3) listed.erase(expr::Z);
+  return listed;
+}
+
 void write_json(const io::Path& path, const Json& json) {
   io::write_atomically(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
@@ -22,11 +30,14 @@ void write_json(const io::Path& path, const Json& json) {
 }  // namespace
 
 void write_summary(const Setting& setting, const Summary& summary, const io::Path& path) {
+  const Ansatz ansatz = choose_ansatz(setting, 1);
   Json json{{"status", status_names.at(static_cast<int>(summary.status))},
             {"message", summary.message},
             {"title", setting.config.title},
             {"constants", Json::parse(setting.config.resolved_json).at("constants")},
-            {"wall_seconds", summary.wall_seconds},
+            {"coordinates", problem::coordinate_names(setting.domain())},
+{"ansatz", {{"kind", problem::ansatz_names.at(static_cast<int>(ansatz.kind))}, {"reason", ansatz.reason}}},
+{"wall_seconds", summary.wall_seconds},
             {"stage", summary.stage},
             {"step", summary.step},
             {"tolerance", or_null(setting.config.training.tolerance)},
@@ -51,7 +62,7 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
     };
     json["unknowns"][unknown.name] = whole_or_only(unknown.values);
     json["standard_errors"][unknown.name] = whole_or_only(unknown.standard_errors);
-    if (unknown.axis) json["unknown_axes"][unknown.name] = expr::axis_names[*unknown.axis];
+    if (unknown.axis) json["unknown_axes"][unknown.name] = setting.domain().names[*unknown.axis];
   }
   for (const Conservation& invariant : summary.invariants) {
     json["invariants"][invariant.name] = {
@@ -59,9 +70,10 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
   }
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back({{"edges", {record.attempt.time.lower, record.attempt.time.upper}},
-                              {"hidden", record.attempt.hidden},
+                              {"kind", problem::ansatz_names.at(static_cast<int>(record.attempt.kind()))},
+{"hidden", record.attempt.hidden},
                               {"patches", network::Partition{{}, record.attempt.cuts}.count()},
-                              {"degree", record.attempt.degree},
+                              {"degree", stored_degree(setting, record.attempt.degree)},
                               {"attempts", record.attempt.retries + 1},
                               {"steps", record.steps},
                               {"loss", record.loss},

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "tppinn/network/evaluate.hpp"
+#include "tppinn/network/storage.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -44,7 +45,7 @@ expr::Value TrainedRun::translate(const std::string& text) {
 
 Tensor TrainedRun::evaluate(const compute::Device& device, std::span<const expr::Real> expressions,
                             const Tensor& points) const {
-  const Tensor wrapped = points.clone();
+  const Tensor wrapped = network::from_stored_axes(points).clone();
   for (const expr::Axis axis : domain().space_axes()) {
     const Interval side = domain().box[axis];
     if (domain().periodic[axis])

@@ -156,7 +156,8 @@ std::optional<Errors> Yardstick::glance(const Setting& setting, const network::M
   const Index stride = compute::ceil_div(
       within.count, compute::ceil_div(glance_points, grid_.size() / grid_.shape()[0]));
   const Index first = within.first + ((within.count - 1) % stride / 2);
-  problem::Grid grid{{grid_.axes[expr::X], grid_.axes[expr::Y], {}}};
+  problem::Grid grid = grid_;
+  grid.axes[expr::T].clear();
   for (Index n = first; n < within.first + within.count; n += stride)
     grid.axes[expr::T].push_back(grid_.axes[expr::T][n]);
   return relative_errors(setting.problem(),

@@ -111,8 +111,9 @@ void inherit(const Architecture& architecture, const Tensor& parameters, const M
                              .unsqueeze(1);
   for (Index patch = 0; patch < networks.size(0); ++patch) {
     const Chart chart = architecture.chart_of(patch);
-    const Index source = donor.architecture.partition().locate(
-        {chart.box[expr::X].middle(), chart.box[expr::Y].middle(), chart.box[expr::T].middle()});
+    Vector middle{};
+    std::ranges::transform(chart.box, middle.begin(), &compute::Interval::middle);
+    const Index source = donor.architecture.partition().locate(middle);
     for (std::size_t n = 0; n < layers.size(); ++n) {
       const Tensor old = donor_layers[n].of(donor_networks[source]);
       const Tensor kept = layers[n].of(networks[patch]).slice(0, 0, old.size(0)).zero_();

@@ -47,11 +47,12 @@ std::vector<JetTerm> terms_of(const std::vector<MultiIndex>& orders, JetRules::S
 
 std::vector<MultiIndex> close_downward(const std::vector<MultiIndex>& wanted) {
   std::set<MultiIndex> closed{{}};
-  for (const auto& [nx, ny, nt] : wanted) {
-    for (int x = 0; x <= nx; ++x) {
-      for (int y = 0; y <= ny; ++y) {
-        for (int t = 0; t <= nt; ++t) closed.insert({x, y, t});
-      }
+  for (std::vector open = wanted; !open.empty();) {
+    const MultiIndex order = open.back();
+    open.pop_back();
+    if (!closed.insert(order).second) continue;
+    for (const expr::Axis axis : expr::all_axes) {
+      if (order[axis] > 0) --open.emplace_back(order)[axis];
     }
   }
   return {closed.begin(), closed.end()};
@@ -85,7 +86,7 @@ JetRules JetLayout::rules() const {
           .starts = static_cast<const std::int32_t*>(starts_.data_ptr()),
           .channels = static_cast<int>(orders_.size()),
           .sites = sites_,
-          .lines = {lines_[expr::T], lines_[expr::Y], lines_[expr::X]}};
+          .lines = {lines_[expr::T], lines_[expr::Z], lines_[expr::Y], lines_[expr::X]}};
 }
 
 }  // namespace tppinn::network

@@ -8,7 +8,9 @@
 namespace tppinn::network {
 
 Index Partition::stride(expr::Axis axis) const {
-  return (axis > expr::X ? count(expr::X) : 1) * (axis > expr::Y ? count(expr::Y) : 1);
+  Index product = 1;
+  for (int below = 0; below < axis; ++below) product *= count(expr::all_axes[below]);
+  return product;
 }
 
 Index Partition::position(Index patch, expr::Axis axis) const {
@@ -43,6 +45,10 @@ double Partition::share(Index patch, expr::Axis axis) const {
   return count(axis) == 1 ? 1 : box_of(patch)[axis].length() / box[axis].length();
 }
 
+double Partition::share_of_space(Index patch) const {
+  return share(patch, expr::X) * share(patch, expr::Y) * share(patch, expr::Z);
+}
+
 Index Partition::locate(const Vector& point) const {
   Index patch = 0;
   for (const expr::Axis axis : expr::all_axes) {
@@ -56,7 +62,7 @@ std::vector<Tensor> Partition::sort(const Tensor& points) const {
   const auto rows = points.accessor<double, 2>();
   std::vector<std::vector<Index>> columns(count());
   for (Index n = 0; n < points.size(1); ++n) {
-    columns[locate({rows[expr::X][n], rows[expr::Y][n], rows[expr::T][n]})].push_back(n);
+    columns[locate({rows[expr::X][n], rows[expr::Y][n], rows[expr::Z][n], rows[expr::T][n]})].push_back(n);
   }
   std::vector<Tensor> sorted;
   sorted.reserve(columns.size());

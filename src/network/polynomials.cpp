@@ -12,13 +12,10 @@ using expr::MultiIndex;
 std::vector<MultiIndex> degrees_within(const MultiIndex& highest) {
   std::vector<MultiIndex> degrees;
   if (highest == MultiIndex{}) return degrees;
-  for (int t = 0; t <= highest[expr::T]; ++t) {
-    for (int y = 0; y <= highest[expr::Y]; ++y) {
-      for (int x = 0; x <= highest[expr::X]; ++x) {
-        if (std::hypot(x / (highest[expr::X] + 0.5), y / (highest[expr::Y] + 0.5)) <= 1)
-          degrees.push_back({x, y, t});
-      }
-    }
+  for (MultiIndex degree{}; degree[expr::T] <= highest[expr::T];) {
+    const auto scaled = [&](expr::Axis axis) { return degree[axis] / (highest[axis] + 0.5); };
+    if (std::hypot(scaled(expr::X), scaled(expr::Y), scaled(expr::Z)) <= 1) degrees.push_back(degree);
+    for (int axis = 0; ++degree[axis] > highest[axis] && axis != expr::T; ++axis) degree[axis] = 0;
   }
   return degrees;
 }

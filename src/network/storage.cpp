@@ -11,21 +11,30 @@ namespace tppinn::network {
 namespace {
 
 std::string layer_name(std::size_t n) { return fmt::format("network/layer{}", n + 1); }
-std::string edges_name(expr::Axis axis) {
-  return fmt::format("network/edges/{}", expr::axis_names[axis]);
-}
+std::string edges_name(expr::Axis axis) { return fmt::format("network/edges/{}", "xyzt"[axis]); }
 
 }  // namespace
+
+Tensor to_stored_axes(const Box& box, const Tensor& rows) {
+  if (box[expr::Z].length() > 0) return rows;
+  return at::cat({rows.slice(0, 0, expr::Z), rows.slice(0, expr::T)});
+}
+
+Tensor from_stored_axes(const Tensor& rows) {
+  if (rows.size(0) == expr::axis_count) return rows;
+  return at::cat({rows.slice(0, 0, expr::Z), rows.slice(0, 0, 1).clone().zero_(), rows.slice(0, expr::Z)});
+}
 
 void store_model(const Model& model, io::Archive& archive) {
   const Architecture& architecture = model.architecture;
   const Chart& chart = architecture.chart;
   archive.arrays["network/periodic"] =
-      compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end()));
+      to_stored_axes(chart.box, compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end())));
   archive.arrays["network/amplitudes"] = compute::to_tensor(chart.amplitudes);
   archive.texts["network/activation"] =
       problem::activation_names.at(static_cast<std::size_t>(architecture.activation));
   for (const expr::Axis axis : expr::all_axes) {
+    if (axis == expr::Z && chart.box[axis].length() == 0) continue;
     archive.arrays[edges_name(axis)] = compute::to_tensor(architecture.partition().edges(axis));
   }
   const auto layers = architecture.layers();
@@ -38,7 +47,7 @@ void store_model(const Model& model, io::Archive& archive) {
   for (const expr::MultiIndex& degree : architecture.degrees)
     degrees.insert(degrees.end(), degree.begin(), degree.end());
   archive.arrays["network/degrees"] =
-      compute::to_tensor(degrees).view({std::ssize(architecture.degrees), expr::axis_count});
+      to_stored_axes(chart.box, compute::to_tensor(degrees).view({std::ssize(architecture.degrees), expr::axis_count}).t()).t();
   if (chart.unknown_scales.empty()) return;
   archive.arrays["network/unknown_scales"] = compute::to_tensor(chart.unknown_scales);
   archive.arrays["network/unknowns"] = architecture.unknowns().of(model.parameters).flatten();
@@ -47,8 +56,9 @@ void store_model(const Model& model, io::Archive& archive) {
 Model load_model(const io::Archive& archive) {
   Architecture architecture;
   Chart& chart = architecture.chart;
-  const auto periodic = compute::to_vector(archive.arrays.at("network/periodic"));
+  const auto periodic = compute::to_vector(from_stored_axes(archive.arrays.at("network/periodic")));
   for (const expr::Axis axis : expr::all_axes) {
+    if (axis == expr::Z && !archive.arrays.contains(edges_name(axis))) continue;
     const auto edges = compute::to_vector(archive.arrays.at(edges_name(axis)));
     chart.box[axis] = {edges.at(0), edges.at(edges.size() - 1)};
     architecture.cuts[axis].assign(edges.begin() + 1, edges.end() - 1);
@@ -59,7 +69,7 @@ Model load_model(const io::Archive& archive) {
   architecture.activation = static_cast<compute::Activation>(
       std::ranges::find(names, archive.texts.at("network/activation")) - names.begin());
 
-  for (const auto& degree : compute::to_rows(archive.arrays.at("network/degrees"))) {
+  for (const auto& degree : compute::to_rows(from_stored_axes(archive.arrays.at("network/degrees").t()).t())) {
     std::ranges::copy(degree, architecture.degrees.emplace_back().begin());
   }
 

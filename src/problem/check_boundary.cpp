@@ -16,7 +16,7 @@ constexpr std::array end_names{"lower", "upper"};
 std::string place_of(const Face::Sample& sample, const Domain& domain) {
   std::vector<std::string> place;
   for (const expr::Axis axis : domain.space_axes())
-    place.push_back(fmt::format("{} = {:.4g}", expr::axis_names[axis], sample.place[axis]));
+    place.push_back(fmt::format("{} = {:.4g}", domain.names[axis], sample.place[axis]));
   place.push_back(
       fmt::format("t = {:.4g}", sample.is_initial ? domain.time().lower : sample.place[expr::T]));
   return fmt::to_string(fmt::join(place, ", "));
@@ -65,7 +65,7 @@ void check_count(const Ends& ends, const std::array<int, 2>& counts, const Probl
       "{}: a boundary condition is missing: the equations need {} real condition(s) along {}, at "
       "least {} at each end, and there are {} at 'lower' and {} at 'upper'; add them, or set "
       "periodic = true",
-      ends.origin, total, expr::axis_names[ends.axis], at_each_end, counts[0], counts[1]));
+      ends.origin, total, problem.domain.names[ends.axis], at_each_end, counts[0], counts[1]));
 }
 
 }  // namespace

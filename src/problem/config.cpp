@@ -135,11 +135,9 @@ void check_overridden_constants(const std::vector<std::string>& overrides,
 OutputPlan read_output(Tables& tables, const Domain& domain) {
   OutputPlan plan;
   Section points = tables.output.section("points");
-  std::vector<expr::Axis> axes = domain.space_axes();
-  axes.push_back(expr::T);
   Index total = 1;
-  for (const expr::Axis axis : axes) {
-    const auto entry = points.unless_auto(expr::axis_names[axis]);
+  for (const expr::Axis axis : domain.axes()) {
+    const auto entry = points.unless_auto(domain.names[axis]);
     if (!entry) continue;
     plan.points[axis] = entry->whole(2, max_output_points);
     total *= plan.points[axis].value_or(1);
@@ -239,7 +237,7 @@ Vocabulary::Vocabulary(const std::string& text, const std::filesystem::path& pat
   read_names(tables, scope, problem);
   for (const expr::Axis axis : problem.domain.space_axes()) {
     problem.domain.periodic[axis] =
-        file["boundary"][expr::axis_names[axis]]["periodic"].value_or(false);
+        file["boundary"][problem.domain.names[axis]]["periodic"].value_or(false);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "tppinn/problem/grid.hpp"
 
+#include <c10/util/accumulate.h>
+
 #include <algorithm>
 
 namespace tppinn::problem {
@@ -18,21 +20,24 @@ Grid Grid::cell_middles(const std::array<Interval, expr::axis_count>& box, Index
   return grid;
 }
 
-std::array<Index, 3> Grid::shape() const {
-  return {std::ssize(axes[expr::T]), std::ssize(axes[expr::Y]), std::ssize(axes[expr::X])};
+std::array<Index, expr::axis_count> Grid::shape() const {
+  std::array<Index, expr::axis_count> sizes{};
+  std::ranges::transform(axes, sizes.rbegin(), std::ranges::ssize);
+  return sizes;
 }
 
-Index Grid::size() const { return shape()[0] * shape()[1] * shape()[2]; }
+Index Grid::size() const { return c10::multiply_integers(shape()); }
 
 std::vector<expr::Column> Grid::points() const {
   std::vector<expr::Column> columns(expr::axis_count);
-  for (const double t : axes[expr::T]) {
-    for (const double y : axes[expr::Y]) {
-      const expr::Column& xs = axes[expr::X];
-      columns[expr::X].insert(columns[expr::X].end(), xs.begin(), xs.end());
-      columns[expr::Y].insert(columns[expr::Y].end(), xs.size(), y);
-      columns[expr::T].insert(columns[expr::T].end(), xs.size(), t);
+  Index run = 1;  // of equal values
+  for (const expr::Axis axis : expr::all_axes) {
+    expr::Column& column = columns[axis];
+    column.reserve(size());
+    while (std::ssize(column) < size()) {
+      for (const double value : axes[axis]) column.insert(column.end(), run, value);
     }
+    run *= std::ssize(axes[axis]);
   }
   return columns;
 }
@@ -49,8 +54,8 @@ expr::Column evenly_spaced(const Interval& interval, Index count, bool periodic)
 
 std::vector<expr::Column> evaluate_at(std::span<const expr::Real> expressions,
                                       const std::vector<expr::Column>& points) {
-  const std::array coordinates{expr::Symbol::coordinate(expr::X), expr::Symbol::coordinate(expr::Y),
-                               expr::Symbol::coordinate(expr::T)};
+  std::array<expr::Symbol, expr::axis_count> coordinates;
+  std::ranges::transform(expr::all_axes, coordinates.begin(), expr::Symbol::coordinate);
   return expr::Tape(coordinates, expressions).evaluate(points);
 }
 

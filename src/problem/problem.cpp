@@ -6,9 +6,16 @@
 
 namespace tppinn::problem {
 
+std::vector<expr::Axis> Domain::axes() const {
+  std::vector used(expr::all_axes.begin(), expr::all_axes.end());
+  std::erase_if(used, [&](expr::Axis axis) { return axis != expr::T && box[axis].length() == 0; });
+  return used;
+}
+
 std::vector<expr::Axis> Domain::space_axes() const {
-  if (box[expr::Y].length() > 0) return {expr::X, expr::Y};
-  return {expr::X};
+  std::vector<expr::Axis> used = axes();
+  used.pop_back();
+  return used;
 }
 
 int Problem::components() const {
@@ -36,7 +43,7 @@ std::vector<expr::Symbol> Problem::values() const {
 std::vector<expr::Symbol> Problem::state() const {
   std::vector<expr::Symbol> symbols;
   for (int c = 0; c < components(); ++c) {
-    for (int n = 0; n < time_orders[c]; ++n) symbols.push_back(expr::Symbol::field(c, {0, 0, n}));
+    for (int n = 0; n < time_orders[c]; ++n) symbols.push_back(expr::Symbol::field(c, along(expr::T, n)));
   }
   return symbols;
 }
@@ -61,16 +68,18 @@ std::vector<expr::Real> Problem::on_initial_data(std::span<const expr::Real> exp
   return at_guesses(
       substitute(expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
         if (!symbol.is_field()) return std::nullopt;
-        const auto [nx, ny, nt] = symbol.order;
-        const auto given = initial.find(expr::Symbol::field(symbol.index, {0, 0, nt}));
-        return given == initial.end() ? graph->constant(0) : derivative(given->second, {nx, ny, 0});
+        expr::MultiIndex in_space = symbol.order;
+        const int in_time = std::exchange(in_space[expr::T], 0);
+        const auto given = initial.find(expr::Symbol::field(symbol.index, along(expr::T, in_time)));
+        return given == initial.end() ? graph->constant(0) : derivative(given->second, in_space);
       }));
 }
 
 std::string Problem::name_of(const expr::Symbol& symbol) const {
   std::string suffix;
-  for (const expr::Axis axis : expr::all_axes)
-    suffix.append(symbol.order[axis], *expr::axis_names[axis]);
+  for (const expr::Axis axis : expr::all_axes) {
+    for (int n = 0; n < symbol.order[axis]; ++n) suffix += domain.names[axis];
+  }
   return field_of(symbol.index).name + (suffix.empty() ? "" : "_") + suffix;
 }
 

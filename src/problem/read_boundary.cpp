@@ -91,7 +91,7 @@ Ends read_axis(Section& section, expr::Axis axis, expr::Scope& scope, Problem& p
 std::vector<Ends> read_boundary(Tables& tables, expr::Scope& scope, Problem& problem) {
   std::vector<Section> sections;
   for (const expr::Axis axis : problem.domain.space_axes()) {
-    sections.push_back(tables.boundary.section(expr::axis_names[axis]));
+    sections.push_back(tables.boundary.section(problem.domain.names[axis]));
   }
   tables.boundary.finish();
   std::vector<Ends> bounded;

@@ -1,4 +1,5 @@
 // The initial state: expressions, ground states, or a file.
+#include <ATen/ops/tensor.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -42,14 +43,14 @@ class Snapshot {
            const Problem& problem)
       : domain_(problem.domain) {
     std::vector<std::string> coordinates = coordinate_names(domain_);
-    coordinates.pop_back();
+    if (domain_.dimensions() > 0) coordinates.pop_back();
     file_ = io::DataFile::open(path, coordinates, exact_names(domain_, problem.fields));
     choose_rows(time);
     std::vector<std::size_t> cells(chosen_.sum().item<Index>());
     Index size = 1;
     for (const expr::Axis axis : domain_.space_axes()) {
-      const Column places = values_of(expr::axis_names[axis]);
-      Column& nodes = (axis == expr::X ? grid_.x : grid_.y).places = distinct(places);
+      const Column places = values_of(domain_.names[axis]);
+      Column& nodes = grid_.axes[axis].places = distinct(places);
       for (std::size_t n = 0; n < cells.size(); ++n) {
         cells[n] += size * (std::ranges::lower_bound(nodes, places[n]) - nodes.begin());
       }
@@ -64,7 +65,7 @@ class Snapshot {
       file_->fail_at(chosen_.flatten().nonzero()[static_cast<Index>(twin[1])].item<Index>(),
                      "this point is in the file twice");
     }
-    if (std::ssize(order_) != size) file_->fail("the points must make up a whole grid in x and y");
+    if (std::ssize(order_) != size) file_->fail("the points must make up a whole grid");
   }
 
   [[nodiscard]] bool has(const std::string& name) const { return file_->find(name).has_value(); }
@@ -72,15 +73,14 @@ class Snapshot {
   [[nodiscard]] std::shared_ptr<expr::Table> table(const std::string& name) const {
     auto table = std::make_shared<expr::Table>(grid_);
     const Column values = values_of(name);
-    const std::size_t row_length = grid_.x.places.size();
-    for (const expr::Axis axis : domain_.space_axes())
-      fit(axis, axis == expr::X ? table->x : table->y);
-    table->values.clear();
-    for (std::size_t row = 0; row < table->y.places.size(); ++row) {
-      for (std::size_t n = 0; n < table->x.places.size(); ++n) {
-        table->values.push_back(values[order_[(row * row_length) + n]]);
-      }
+    for (const expr::Axis axis : domain_.space_axes()) fit(axis, table->axes[axis]);
+    // The upper end of a periodic axis may have been dropped.
+    Tensor cells = compute::to_tensor(values).index_select(0, at::tensor(order_));
+    for (const expr::Axis axis : domain_.space_axes()) {
+      cells = cells.unflatten(0, {-1, std::ssize(grid_.axes[axis].places)})
+                  .narrow(1, 0, std::ssize(table->axes[axis].places));
     }
+    table->values = compute::to_vector(cells);
     return table;
   }
 
@@ -97,7 +97,7 @@ class Snapshot {
 
   void choose_rows(const std::optional<double>& time) {
     if (!has("t") && time) file_->fail("a time is asked for, and there is no column t");
-    const Tensor times = file_->column(has("t") ? "t" : "x").mul(has("t") ? 1 : 0);
+    const Tensor times = file_->column(has("t") ? "t" : domain_.names[expr::X]).mul(has("t") ? 1 : 0);
     const double first = times.min().item<double>();
     const double span = times.max().item<double>() - first;
     const double wanted = time.value_or(span == 0 ? first : domain_.time().lower);
@@ -120,7 +120,7 @@ class Snapshot {
     const double reach = slack + (domain_.periodic[axis] ? widest_gap : 0);
     if (places.front() > side.lower + reach || places.back() < side.upper - reach) {
       file_->fail(fmt::format("{} runs from {} to {}, and the domain from {} to {}",
-                              expr::axis_names[axis], places.front(), places.back(), side.lower,
+                              domain_.names[axis], places.front(), places.back(), side.lower,
                               side.upper));
     }
     if (!domain_.periodic[axis] || places.back() - places.front() > side.length() + slack) return;
@@ -131,7 +131,7 @@ class Snapshot {
   const Domain& domain_;
   std::unique_ptr<io::DataFile> file_;
   Tensor chosen_;                   // which of its rows are at the time
-  std::vector<std::size_t> order_;  // of those rows on the grid
+  std::vector<Index> order_;  // of those rows on the grid
   expr::Table grid_;
 };
 
@@ -139,8 +139,7 @@ class Snapshot {
 std::vector<Real> from_file(const Snapshot& file, const std::string& name, const Field& field,
                             const Problem& problem) {
   const auto look_up = [&](const std::string& column) {
-    return problem.graph->look_up({file.table(column)}, coordinate(problem, expr::X),
-                                  coordinate(problem, expr::Y));
+    return problem.graph->look_up({file.table(column)}, {coordinate(problem, expr::X), coordinate(problem, expr::Y), coordinate(problem, expr::Z)});
   };
   if (field.is_complex && (file.has(name + "_real") || file.has(name + "_imag"))) {
     return {look_up(name + "_real"), look_up(name + "_imag")};
@@ -159,8 +158,8 @@ expr::Value ground_state(const std::vector<expr::Value>& arguments, const std::s
   const auto is_place = [](const expr::Value& a) { return !a.is_complex && !a.re.is_trained(); };
   if (norm <= 0 || !std::ranges::all_of(arguments, is_place) ||
       (arguments.size() != 1 && arguments.size() != 1 + axes.size())) {
-    throw std::invalid_argument(fmt::format("expected a norm above zero, and perhaps a real {}",
-                                            axes.size() == 1 ? "x" : "x and y"));
+    throw std::invalid_argument(
+        "expected a norm above zero, and perhaps a real value for each space coordinate");
   }
   auto& states = problem.ground_states;
   if (std::ranges::count(states, norm, &GroundState::norm) == 0) {
@@ -171,7 +170,7 @@ expr::Value ground_state(const std::vector<expr::Value>& arguments, const std::s
   };
   return expr::Value::real(
       problem.graph->look_up({std::ranges::find(states, norm, &GroundState::norm)->table},
-                             place(expr::X), place(expr::Y)));
+                             {place(expr::X), place(expr::Y), place(expr::Z)}));
 }
 
 std::vector<Real> from_expression(const Entry& entry, expr::Scope& scope, const Field& field,
@@ -209,7 +208,7 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
   for (const Field& field : problem.fields) {
     const int order = problem.time_orders[field.component];
     for (int n = 0; n < order; ++n) {
-      const std::string name = problem.name_of(Symbol::field(field.component, {0, 0, n}));
+      const std::string name = problem.name_of(Symbol::field(field.component, along(expr::T, n)));
       const bool may_lack = problem.is_inverse() || (allow_missing && n > 0);
       std::vector<Real> parts = file ? from_file(*file, name, field, problem) : std::vector<Real>();
       uses_file |= !parts.empty();
@@ -226,7 +225,7 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
         parts = from_expression(section.require(name, why), scope, field, problem);
       }
       for (int part = 0; part < std::ssize(parts); ++part) {
-        problem.initial[Symbol::field(field.component + part, {0, 0, n})] = parts[part];
+        problem.initial[Symbol::field(field.component + part, along(expr::T, n))] = parts[part];
       }
     }
   }

@@ -43,8 +43,8 @@ Real add_unknown(const Unknown& unknown, const Entry& entry, Problem& problem) {
 /// A Chebyshev series over the domain, whose constant term starts at the guess.
 UnknownFunction read_function(const expr::Syntax& head, Section& section, const std::string& key,
                               const Entry& entry, expr::Scope& scope, Problem& problem) {
-  const auto axis = static_cast<expr::Axis>(
-      std::ranges::find(expr::axis_names, head.operands.front().name) - expr::axis_names.begin());
+  const expr::AxisNames& names = problem.domain.names;
+  const auto axis = static_cast<expr::Axis>(std::ranges::find(names, head.operands.front().name) - names.begin());
   if (axis == expr::axis_count || problem.domain.box[axis].length() == 0) {
     entry.fail("the argument must be a coordinate");
   }
@@ -103,9 +103,7 @@ Real quantity_named(const std::string& name, const std::string& origin, expr::Sc
 
 std::vector<std::string> coordinate_names(const Domain& domain) {
   std::vector<std::string> names;
-  for (const expr::Axis axis : expr::all_axes) {
-    if (domain.box[axis].length() > 0) names.emplace_back(expr::axis_names[axis]);
-  }
+  for (const expr::Axis axis : domain.axes()) names.push_back(domain.names[axis]);
   return names;
 }
 
@@ -119,14 +117,14 @@ Tensor read_points(const io::DataFile& file, const Domain& domain) {
   std::vector<Tensor> rows;
   for (const expr::Axis axis : expr::all_axes) {
     const auto [lower, upper] = domain.box[axis];
-    const Tensor places =
-        lower == upper ? rows.front().mul(0) : file.column(expr::axis_names[axis]).flatten();
+    const Tensor places = lower == upper ? file.column("t").flatten().mul(0)
+                                         : file.column(domain.names[axis]).flatten();
     const Tensor inside = places.clamp(lower, upper);
     if (const Tensor outside = places.sub(inside).abs_().gt(slack * (upper - lower)).nonzero();
         outside.numel() > 0) {
       const auto row = outside[0].item<Index>();
       file.fail_at(row,
-                   fmt::format("{} = {} is outside the domain, {} to {}", expr::axis_names[axis],
+                   fmt::format("{} = {} is outside the domain, {} to {}", domain.names[axis],
                                places[row].item<double>(), lower, upper));
     }
     rows.push_back(inside);
@@ -165,7 +163,7 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
   std::vector<std::string> taken = exact_names(problem.domain, problem.fields);
   for (const auto& entry : chosen) taken.push_back(entry.first);
   const auto file = io::DataFile::open(path, coordinates, taken);
-  if (file->column("x").numel() > max_observations) {
+  if (file->column("t").numel() > max_observations) {
     file->fail(fmt::format("there may be {} points", max_observations));
   }
   const Tensor points = read_points(*file, problem.domain);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "problem/readers.hpp"
+#include "tppinn/expr/spelling.hpp"
 
 namespace tppinn::problem {
 namespace {
@@ -29,20 +30,35 @@ void define_constants(Tables& tables, const std::vector<std::string>& unknowns,
     scope.define_function(head, entry.source());
 }
 
+/// The entries of the coordinates: those of space in the order of their names, and then time.
+std::array<std::optional<Entry>, expr::axis_count> read_coordinates(Section& section, Domain& domain) {
+  std::array<std::optional<Entry>, expr::axis_count> bounds;
+  bounds[expr::T] = section.require(domain.names[expr::T] = "t", "such as t = [0, 10]");
+  for (int axis = 0; const auto& [name, entry] : section.entries()) {
+    const auto starts_letter = [](char byte) { return (byte & 0xC0) != 0x80; };
+    if (std::ranges::count_if(name, starts_letter) != 1) {
+      entry.fail("unknown key" + expr::suggestion(name, {"breaks"}) +
+                 "; a coordinate's name is one letter, such as x");
+    }
+    if (axis == expr::T) entry.fail("there may be three space coordinates");
+    domain.names[axis] = name;
+    bounds[axis++] = entry;
+  }
+  return bounds;
+}
+
 void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
-  const std::array bounds{std::optional(tables.domain.require("x", "such as x = [-30, 30]")),
-                          tables.domain.find("y"),
-                          std::optional(tables.domain.require("t", "such as t = [0, 10]"))};
+  Domain& domain = problem.domain;
   const auto breaks = tables.domain.find("breaks");
-  tables.domain.finish();
+  const auto bounds = read_coordinates(tables.domain, domain);
   for (const expr::Axis axis : expr::all_axes) {
-    if (bounds[axis]) scope.define_coordinate(axis);
+    if (const auto& entry = bounds[axis])
+      scope.define_coordinate(axis, {domain.names[axis], entry->origin()});
   }
 
   // The bounds may use constants, and an unknown function is a series over its bounds.
   const std::vector<std::string> unknowns = names_of_unknowns(tables.unknowns);
   define_constants(tables, unknowns, scope);
-  Domain& domain = problem.domain;
   for (const expr::Axis axis : expr::all_axes) {
     if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
   }
@@ -62,7 +78,7 @@ void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
 void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
   const Entry table = pde.require("fields", R"(such as fields = { psi = "complex" })");
   for (const auto& [name, entry] : pde.section("fields").entries()) {
-    if (std::ranges::count(std::array{"y", "kind", "path", "tolerance", "reference", "observables",
+    if (std::ranges::count(std::array{"kind", "path", "tolerance", "reference", "observables",
                                       "invariants", "unknowns", "standard_errors", "file", "time"},
                            name) > 0) {
       entry.fail("configs or solution files already use that name");

@@ -115,9 +115,10 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
     if (bad == values.end()) continue;
     std::vector<std::string> place;
     for (const expr::Axis axis : expr::all_axes) {
-      if (axis == expr::Y && box[axis].length() == 0 && box[axis].lower == 0) continue;
+      const std::string& name = known.front().graph->coordinate_names[axis];
+      if (name.empty()) continue;
       place.push_back(
-          fmt::format("{} = {:.6g}", expr::axis_names[axis], points[axis][bad - values.begin()]));
+          fmt::format("{} = {:.6g}", name, points[axis][bad - values.begin()]));
     }
     entry.fail(fmt::format("not finite at {}{}", fmt::join(place, ", "),
                            std::isnan(*bad) ? "; if that is the root or logarithm of a negative "

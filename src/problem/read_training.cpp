@@ -1,4 +1,5 @@
 // [network], [training] and [[training.stage]].
+#include <c10/util/accumulate.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace {
 
 constexpr Index max_width = 1 << 16;
 constexpr std::size_t max_layers = 256;
-constexpr int max_patches = 4096;
+constexpr int max_patches = 1 << 16;
 constexpr int max_degree = 32;
 constexpr Index max_stages = 1'000'000;
 
@@ -44,29 +45,28 @@ bool is_other(Section& section, const char* key, const char* usual, const char* 
 }
 
 /// One number for all the axes, or a table with one for each. The rest get `least`.
-std::array<int, 3> read_by_axis(Section& network, const Entry& entry, const std::string& key,
+expr::MultiIndex read_by_axis(Section& network, const Entry& entry, const std::string& key, const Domain& domain,
                                 const std::vector<expr::Axis>& axes, int least, int most) {
   std::optional<Section> table;
   if (entry.node().is_table()) table = network.section(key);
-  std::array<int, 3> numbers{least, least, least};
+  expr::MultiIndex numbers{};
+  numbers.fill(least);
   for (const expr::Axis axis : axes) {
     numbers[axis] = static_cast<int>(
-        (table ? table->get(expr::axis_names[axis], least) : entry).whole(least, most));
+        (table ? table->get(domain.names[axis], least) : entry).whole(least, most));
   }
   if (table) table->finish();
   return numbers;
 }
 
 void read_patches(Section& network, const Domain& domain, StagePlan& plan) {
-  std::vector<expr::Axis> axes = domain.space_axes();
   if (const auto entry = network.unless_auto("patches")) {
-    const auto [nx, ny, one] = read_by_axis(network, *entry, "patches", axes, 1, max_patches);
-    if (nx * ny > max_patches) entry->fail(fmt::format("at most {} in all", max_patches));
-    plan.patches = {nx, ny};
+    plan.patches = read_by_axis(network, *entry, "patches", domain, domain.space_axes(), 1, max_patches);
+    if (c10::multiply_integers(*plan.patches) > max_patches)
+      entry->fail(fmt::format("at most {} in all", max_patches));
   }
-  axes.push_back(expr::T);
   if (const auto entry = network.unless_auto("degree")) {
-    plan.degree = read_by_axis(network, *entry, "degree", axes, 0, max_degree);
+    plan.degree = read_by_axis(network, *entry, "degree", domain, domain.axes(), 0, max_degree);
   }
 }
 
@@ -102,7 +102,7 @@ void read_network(Section& section, const Problem& problem, StagePlan& plan) {
   read_patches(section, problem.domain, plan);
   const Entry slopes = section.get("adaptive_slopes", false);
   plan.adaptive_slopes = slopes.flag();
-  if (plan.adaptive_slopes && plan.patches > std::array<Index, 2>{1, 1})
+  if (plan.adaptive_slopes && plan.patches && std::ranges::max(*plan.patches) > 1)
     slopes.fail("needs network.patches = 1");
   plan.kind = read_kind(section, plan);
 }

@@ -159,7 +159,7 @@ void Scales::measure_drive(const Problem& problem) {
 
   for (const Field& field : problem.fields) {
     const double pushed =
-        measure(initial_parts(problem, field, {0, 0, 1}), at_start(problem.domain)).peak;
+        measure(initial_parts(problem, field, along(expr::T, 1)), at_start(problem.domain)).peak;
     for (int c = field.component; c < field.component + field.width(); ++c) {
       amplitudes_[c] = std::max(amplitudes_[c], driven_[c]);
       if (amplitudes_[c] == 0) amplitudes_[c] = pushed * time();
@@ -220,8 +220,10 @@ double Scales::stiffness(expr::Axis axis, double length, const std::vector<doubl
 
 double Scales::size_of(const Symbol& symbol, const std::vector<double>& amplitudes,
                        double time) const {
-  return amplitudes[symbol.index] / std::pow(lengths_[expr::X], symbol.order[expr::X]) /
-         std::pow(lengths_[expr::Y], symbol.order[expr::Y]) / std::pow(time, symbol.order[expr::T]);
+  double size = amplitudes[symbol.index];
+  for (const expr::Axis axis : expr::all_axes)
+    size /= std::pow(axis == expr::T ? time : lengths_[axis], symbol.order[axis]);
+  return size;
 }
 
 double Scales::size_of(const Sensitivity& sensitivity, const std::vector<double>& amplitudes,

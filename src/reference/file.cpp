@@ -53,7 +53,7 @@ class Reader {
   [[nodiscard]] Column axis(expr::Axis axis) const {
     const auto [lower, upper] = domain_.box[axis];
     if (lower == upper) return {lower};
-    const char* name = expr::axis_names[axis];
+    const std::string& name = domain_.names[axis];
     require_array(name);
     const Tensor& stored = archive_.arrays.at(name);
     Column nodes = stored.is_complex() ? Column() : compute::to_vector(stored);
@@ -72,7 +72,7 @@ class Reader {
     return nodes;
   }
 
-  /// [parts, t, y, x].
+  /// [parts, t, z, y, x].
   [[nodiscard]] Tensor field(const problem::Field& field, const problem::Grid& grid) const {
     const Tensor stored = with_time_first(field.name);
     if (stored.is_complex() && !field.is_complex)
@@ -125,7 +125,7 @@ ReferenceFile::ReferenceFile(const problem::Problem& problem) : domain_(problem.
         grid_.axes[axis].back() < side.upper - (same_place * side.length()))
       continue;
     grid_.axes[axis].pop_back();
-    values_ = values_.narrow(3 - axis, 0, std::ssize(grid_.axes[axis]));
+    values_ = values_.narrow(-1 - axis, 0, std::ssize(grid_.axes[axis]));
   }
 }
 
@@ -147,7 +147,7 @@ Tensor ReferenceFile::sample(const Request& request) const {
     Tensor values = values_[symbol.index];
     for (const expr::Axis axis : expr::all_axes) {
       values =
-          interpolate(values, 2 - axis,
+          interpolate(values, -1 - axis,
                       {grid_.axes[axis], domain_.periodic[axis] ? domain_.box[axis].length() : 0},
                       request.grid.axes[axis], symbol.order[axis]);
     }

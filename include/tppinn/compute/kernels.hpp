@@ -54,7 +54,7 @@ struct Extent {
 };
 
 /// The rows of a matrix of points. A block's data, if it has any, follow.
-enum PointRow : std::uint8_t { PointX, PointY, PointT, PointWeight, PointData };
+enum PointRow : std::uint8_t { PointX, PointY, PointZ, PointT, PointWeight, PointData };
 inline constexpr int coordinate_count = PointWeight;
 
 struct Interval {
@@ -73,10 +73,10 @@ struct DrawPoints {
   Matrix<double> points;
   Index first, valid, count;
   std::uint64_t key;
-  Interval box[3];
+  Interval box[coordinate_count];
   double weight;
   bool crowds_faces;  ///< denser towards the faces, as Chebyshev's nodes are
-  Index cells[3];
+  Index cells[coordinate_count];
   const double* cumulative;  ///< [cells + 1], from 0 to 1, x fastest; null where all are alike
 };
 
@@ -122,7 +122,7 @@ struct JetRules {
   int sites;
   /// A jet with no mixed derivative is the value and then a series along each axis. These are their
   /// orders, as the channels have them, if none is above `longest_line`; or else all -1.
-  int lines[3];
+  int lines[coordinate_count];
   static constexpr int longest_line = 6;
 };
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -17,15 +18,23 @@
 
 namespace tppinn::expr {
 
-/// The coordinates, in the order that every array of them has. A 1D problem leaves y unused.
-enum Axis : std::uint8_t { X, Y, T };
-inline constexpr int axis_count = 3;
-inline constexpr std::array<Axis, axis_count> all_axes{X, Y, T};
-inline constexpr std::array<const char*, axis_count> axis_names{"x", "y", "t"};
+/// The coordinates, in the order that every array of them has. A problem's space coordinates take
+/// the first places, whatever it calls them; those that it leaves unused have length zero.
+enum Axis : std::uint8_t { X, Y, Z, T };
+inline constexpr int axis_count = 4;
+inline constexpr std::array<Axis, axis_count> all_axes{X, Y, Z, T};
+using AxisNames = std::array<std::string, axis_count>;
 
 /// How often a quantity is differentiated along each axis.
 using MultiIndex = std::array<int, axis_count>;
-constexpr int total_order(const MultiIndex& order) { return order[X] + order[Y] + order[T]; }
+constexpr int total_order(const MultiIndex& order) {
+  return order[X] + order[Y] + order[Z] + order[T];
+}
+constexpr MultiIndex along(Axis axis, int times) {
+  MultiIndex order{};
+  order[axis] = times;
+  return order;
+}
 
 /// A quantity that is supplied when an expression is evaluated.
 struct Symbol {
@@ -50,11 +59,10 @@ struct GraphFull : InputError {
   using InputError::InputError;
 };
 
-/// A table, or one of its derivatives, as a function of two operands.
+/// A table, or one of its derivatives, as a function of three operands.
 struct Lookup {
   std::shared_ptr<const Table> table;
-  int order_x = 0;
-  int order_y = 0;
+  Table::Orders orders{};
 
   auto operator<=>(const Lookup&) const = default;
 };
@@ -69,6 +77,7 @@ struct Real {
   [[nodiscard]] Op op() const;
   [[nodiscard]] Real left() const;
   [[nodiscard]] Real right() const;
+  [[nodiscard]] Real third() const;     ///< of an `Op::Lookup`; the right operand of any other
   [[nodiscard]] Symbol symbol() const;  ///< of an `Op::Variable`
   [[nodiscard]] Lookup lookup() const;  ///< of an `Op::Lookup`
   [[nodiscard]] std::optional<double> constant() const;
@@ -91,7 +100,9 @@ class Graph {
   Real constant(double value);
   Real variable(const Symbol& symbol);
   Real apply(Op op, Real left, Real right);
-  Real look_up(const Lookup& lookup, Real x, Real y);
+  Real look_up(const Lookup& lookup, const std::array<Real, 3>& place);
+
+  AxisNames coordinate_names{};  ///< for messages
 
  private:
   friend struct Real;
@@ -100,6 +111,7 @@ class Graph {
     bool is_trained = false;
     int left = 0;
     int right = 0;
+    int third = right;
     double value = 0;
     Symbol symbol{};
   };

@@ -19,7 +19,8 @@ class Scope {
  public:
   explicit Scope(Graph& graph) : graph_(&graph) {}
 
-  void define_coordinate(Axis axis);
+  /// Its name is one letter.
+  void define_coordinate(Axis axis, const Source& name);
   void define_constant(const std::string& name, const Source& body);
   /// `signature` is such as "droplet(x, mu)".
   void define_function(const std::string& signature, const Source& body);
@@ -84,6 +85,7 @@ class Scope {
   Value call(const Syntax& call, const Frame& frame);
   Value call_native(const Native& function, const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
+  Value laplacian(const Syntax& call, const Frame& frame);
   Value find_root(const Syntax& call, const Frame& frame);
   std::pair<Symbol, Value> with_placeholder(const Syntax& syntax, const std::string& name,
                                             std::optional<Real> meaning, Frame frame);

@@ -25,12 +25,14 @@ struct Stencil {
   std::array<double, most_nodes> weights{};
 };
 
+/// Of three arguments. It is constant in one that has a single node.
 struct Table {
-  Nodes x;
-  Nodes y;
-  std::vector<double> values{0};  ///< [y, x]
+  using Orders = std::array<int, 3>;
 
-  [[nodiscard]] double at(double at_x, double at_y, int order_x, int order_y) const;
+  std::array<Nodes, 3> axes;
+  std::vector<double> values{0};  ///< with the first axis fastest
+
+  [[nodiscard]] double at(const std::array<double, 3>& place, const Orders& orders = {}) const;
 };
 
 }  // namespace tppinn::expr

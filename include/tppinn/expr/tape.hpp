@@ -24,7 +24,7 @@ class Tape {
 
  private:
   std::vector<Instruction> program_;
-  std::map<std::size_t, Lookup> lookups_;  // by instruction
+  std::map<std::size_t, std::pair<Lookup, int>> lookups_;  // by instruction, with the third operand
   int inputs_;
   int outputs_;
   int registers_;

@@ -42,7 +42,7 @@ struct ResidualBlock {
   [[nodiscard]] Index point_count() const;
 };
 
-/// The points that `draw` gives, on the host: rows x, y, t and weight. With `odds`, shaped [t, y,
+/// The points that `draw` gives, on the host: a row for each axis, and the weight. With `odds`, shaped [t, z, y,
 /// x], each cell of that grid is drawn in proportion to its odds.
 Tensor draw_points(const compute::Device& device, const DrawnPoints& points, std::uint64_t draw,
                    const Tensor& odds = {});

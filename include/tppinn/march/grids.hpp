@@ -12,7 +12,7 @@ problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile
 /// A fine grid in space at the given times, whatever the output grid is.
 problem::Grid quadrature_grid(const Setting& setting, expr::Column times);
 
-/// The weights [y, x] of the trapezoidal rule on periodic axes, and of Simpson's on the others.
+/// The weights, by point in space, of the trapezoidal rule on periodic axes, and of Simpson's on the others.
 Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid);
 
 /// Both ends of `axis`, at times that divide those of the output grid finely.

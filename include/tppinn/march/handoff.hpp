@@ -10,7 +10,7 @@ namespace tppinn::march {
 struct Handoff {
   /// Every component's time derivatives below its order, as far as they are known.
   std::vector<expr::Symbol> symbols;
-  /// Rows x, y, t and weight, then one for each symbol.
+  /// Rows for the axes and the weight, then one for each symbol.
   Tensor points;
   /// The same at other points, on which nothing is trained.
   Tensor check_points;
@@ -33,7 +33,7 @@ Tensor sample_state(const Setting& setting, const std::optional<network::Model>&
 /// A handoff at this time with no points. Collective.
 Handoff survey(const Setting& setting, const std::optional<network::Model>& previous, double time);
 
-/// The fields at points [3, n], as `previous` has them at its nearest time; or the initial data,
+/// The fields at points [axes, n], as `previous` has them at its nearest time; or the initial data,
 /// and zero for what that leaves open. One rank may call it alone.
 Tensor held_fields(const Setting& setting, const std::optional<network::Model>& previous,
                    const Tensor& points);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tppinn/network/partition.hpp"
+#include "tppinn/problem/plan.hpp"
 
 namespace tppinn::march {
 
@@ -32,6 +33,9 @@ struct Attempt {
   Inference inference{};
 
   [[nodiscard]] bool has_polynomials() const { return degree != expr::MultiIndex{}; }
+  [[nodiscard]] problem::AnsatzKind kind() const {
+    return hidden.empty() ? problem::AnsatzKind::Chebyshev : problem::AnsatzKind::Mlp;
+  }
 };
 
 /// What stage control has learnt.

@@ -53,7 +53,7 @@ class SolutionWriter {
   void append(const std::vector<reference::Request>& requests, const std::vector<Tensor>& answers,
               const std::vector<double>& unknowns = {});
 
-  /// [components, times so far, y, x].
+  /// [components, times so far, z, y, x].
   [[nodiscard]] Tensor values() const { return values_.slice(1, 0, filled_); }
   [[nodiscard]] std::vector<Conservation> drifts() const;
   /// `reference` may be undefined. Does nothing if there are no times yet.

@@ -38,7 +38,7 @@ class Stage : public optimize::Objective {
   void use_fixed_points();
   void resample(const Tensor& trained, Index step);
 
-  /// A few of the points of each term, as [3, n], to be looked at.
+  /// A few of the points of each term, as [axes, n], to be looked at.
   [[nodiscard]] std::map<std::string, Tensor> some_points() const;
 
   /// What adding `change` to the state that the stage starts from adds to the polynomials'

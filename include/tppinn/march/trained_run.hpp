@@ -21,7 +21,8 @@ class TrainedRun {
   /// An expression of the fields, their derivatives, and the config's names.
   expr::Value translate(const std::string& text);
 
-  /// [expressions, n], at points [3, n] within the domain.
+  /// [expressions, n], at points within the domain. Their rows are x, y, z and t, with zeros for an
+  /// unused coordinate; that of an unused z may be left out.
   [[nodiscard]] Tensor evaluate(const compute::Device& device,
                                 std::span<const expr::Real> expressions,
                                 const Tensor& points) const;

@@ -11,7 +11,7 @@ namespace tppinn::march {
 Errors relative_errors(const problem::Problem& problem, const Tensor& values,
                        const Tensor& reference);
 
-/// A model on a grid, as [symbols, t, y, x].
+/// A model on a grid, as [symbols, t, z, y, x].
 Tensor sample_model(const Setting& setting, const network::Model& model,
                     const reference::Request& request);
 
@@ -32,7 +32,7 @@ class Yardstick {
   void complete(Setting& setting, const Job& job);
 
   [[nodiscard]] const problem::Grid& grid() const { return grid_; }
-  /// [components, t, y, x]; undefined if there is no reference.
+  /// [components, t, z, y, x]; undefined if there is no reference.
   [[nodiscard]] const Tensor& values() const { return values_; }
   /// "spectral", "exact", "file" or "none".
   [[nodiscard]] const std::string& kind() const { return kind_; }

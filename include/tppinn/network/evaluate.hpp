@@ -5,7 +5,7 @@
 
 namespace tppinn::network {
 
-/// `points` is [3, n], with rows x, y and t. The result is [expressions, n], in float64, on the
+/// `points` is [axes, n], with a row for each axis. The result is [expressions, n], in float64, on the
 /// host. One rank does it alone.
 Tensor evaluate(const compute::Device& device, const Model& model,
                 std::span<const expr::Real> expressions, const Tensor& points);

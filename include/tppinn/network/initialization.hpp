@@ -10,7 +10,7 @@ Tensor xavier_parameters(const Architecture& architecture, std::uint64_t key);
 
 /// First layers whose neurons change over about `lengths`; Xavier's hidden layers; and small last
 /// layers. Each first neuron is centred on a random point of its patch: if there is only one patch,
-/// on one of `points`, [3, n], at a random time.
+/// on one of `points`, [axes, n], at a random time.
 Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths,
                          const Tensor& points, std::uint64_t key);
 

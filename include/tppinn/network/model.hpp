@@ -13,7 +13,7 @@ struct Chart {
   std::vector<double> amplitudes;                 ///< component c is `amplitudes[c] * output[c]`
   std::vector<double> unknown_scales{};           ///< an unknown is its scale times its parameter
 
-  /// For x, y and t in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
+  /// For each axis in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
   [[nodiscard]] std::vector<expr::Real> inputs(expr::Graph& graph) const;
   /// The axis of each input.
   [[nodiscard]] std::vector<expr::Axis> input_axes() const;

@@ -12,13 +12,16 @@ using Vector = std::array<double, expr::axis_count>;
 /// For each axis, increasing places inside the box.
 using Cuts = std::array<std::vector<double>, expr::axis_count>;
 
-/// Patches are numbered with x fastest, then y, then t.
+/// Cuts in time alone.
+inline Cuts in_time(std::vector<double> times) { return {{{}, {}, {}, std::move(times)}}; }
+
+/// Patches are numbered with x fastest, and t slowest.
 struct Partition {
   Box box;
   Cuts cuts;
 
   [[nodiscard]] Index count(expr::Axis axis) const { return std::ssize(cuts[axis]) + 1; }
-  [[nodiscard]] Index count() const { return count(expr::X) * count(expr::Y) * count(expr::T); }
+  [[nodiscard]] Index count() const { return stride(expr::T) * count(expr::T); }
   /// How far apart the numbers of neighbours along an axis are.
   [[nodiscard]] Index stride(expr::Axis axis) const;
   [[nodiscard]] Index position(Index patch, expr::Axis axis) const;
@@ -31,9 +34,11 @@ struct Partition {
   /// The patch's part of the box along an axis; one for an absent axis.
   [[nodiscard]] double share(Index patch, expr::Axis axis) const;
 
+  /// Its part of all of space.
+  [[nodiscard]] double share_of_space(Index patch) const;
   /// A point on a cut belongs above it, and one outside the box to the nearest patch.
   [[nodiscard]] Index locate(const Vector& point) const;
-  /// For each patch, which columns of `points` lie in it. Their first rows are x, y and t.
+  /// For each patch, which columns of `points` lie in it. Their first rows are the axes.
   [[nodiscard]] std::vector<Tensor> sort(const Tensor& points) const;
 };
 

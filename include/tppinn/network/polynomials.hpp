@@ -33,7 +33,7 @@ Tensor coefficients(const Architecture& architecture, const Tensor& parameters);
 /// which they are orthogonal.
 double size_of_polynomials(const Model& model);
 
-/// Fields [components, n] at points [3, n].
+/// Fields [components, n] at points [axes, n].
 using Fields = std::function<Tensor(const Tensor&)>;
 
 /// Makes each patch's output its polynomials alone, and those approximate `fields`.

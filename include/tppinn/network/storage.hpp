@@ -6,6 +6,11 @@
 
 namespace tppinn::network {
 
+/// Files have a place for z only if there are three space coordinates. These take a row for each axis
+/// to that layout, and back.
+Tensor to_stored_axes(const Box& box, const Tensor& rows);
+Tensor from_stored_axes(const Tensor& rows);
+
 void store_model(const Model& model, io::Archive& archive);
 /// With its parameters on the host.
 Model load_model(const io::Archive& archive);

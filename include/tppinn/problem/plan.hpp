@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tppinn/compute/kernels.hpp"
+#include "tppinn/expr/graph.hpp"
 
 namespace tppinn::problem {
 
@@ -48,8 +49,8 @@ struct LossWeights {
 struct StagePlan {
   AnsatzKind kind = AnsatzKind::Auto;
   std::vector<Index> hidden;
-  std::optional<std::array<Index, 2>> patches;  ///< along x and y
-  std::optional<std::array<int, 3>> degree;     ///< of the polynomials, along x, y and t
+  std::optional<expr::MultiIndex> patches;  ///< along each axis; one in time
+  std::optional<expr::MultiIndex> degree;  ///< of the polynomials
   compute::Activation activation = compute::Activation::Tanh;
   bool xavier = false;  ///< rather than a first layer fitted to the problem's scales
   bool adaptive_slopes = false;
@@ -95,7 +96,7 @@ struct TrainingPlan {
 };
 
 struct OutputPlan {
-  std::array<std::optional<Index>, 3> points;  ///< along x, y and t
+  std::array<std::optional<Index>, expr::axis_count> points;
   double checkpoint_seconds = 60;
 };
 

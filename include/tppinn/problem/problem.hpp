@@ -15,12 +15,15 @@ using compute::Index;
 using compute::Interval;
 
 struct Domain {
-  std::array<Interval, expr::axis_count> box{};  ///< y has length zero in a 1D problem
+  std::array<Interval, expr::axis_count> box{};  ///< an unused axis has length zero
+  expr::AxisNames names{};
   std::array<bool, expr::axis_count> periodic{};
   std::vector<double> breaks;  ///< increasing times at which a coefficient jumps
 
-  /// x, or x and y.
+  /// Those in use: the first zero to three. `axes` has time after them.
   [[nodiscard]] std::vector<expr::Axis> space_axes() const;
+  [[nodiscard]] std::vector<expr::Axis> axes() const;
+  [[nodiscard]] int dimensions() const { return static_cast<int>(space_axes().size()); }
   [[nodiscard]] const Interval& time() const { return box[expr::T]; }
 };
 
@@ -72,7 +75,7 @@ struct UnknownFunction {
 /// Measured values of one real expression of the fields.
 struct Observations {
   expr::Real quantity;
-  std::vector<expr::Column> rows;  ///< x, y, t and the value
+  std::vector<expr::Column> rows;  ///< each axis, and then the value
 };
 
 /// A state of least energy at a given norm. Its table is empty until the spectral solver fills it.
@@ -98,7 +101,7 @@ struct Problem {
   std::vector<Equation> equations;
   /// By component. Each lower time derivative is part of the state that a stage hands on.
   std::vector<int> time_orders;
-  /// The state at the start, as expressions of x and y. With observations, some may be missing.
+  /// The state at the start, as expressions of the space coordinates. With observations, some may be missing.
   std::map<expr::Symbol, expr::Real> initial;
   std::vector<BoundaryCondition> boundary;
   std::vector<MeasuredBoundary> measured;

@@ -15,14 +15,14 @@ struct Vocabulary {
   expr::Scope scope;
 };
 
-/// The names of the domain's coordinates: x, perhaps y, and t.
+/// The names of the domain's coordinates: those of space, and then t.
 std::vector<std::string> coordinate_names(const Domain& domain);
 
 /// The names that a column has to spell exactly where two of them differ only in letter case, as
 /// a field T and the time do.
 std::vector<std::string> exact_names(const Domain& domain, const std::vector<Field>& fields);
 
-/// A file's points as [3, n]. One outside the domain is an `InputError` that names its row.
+/// A file's points as [axes, n]. One outside the domain is an `InputError` that names its row.
 Tensor read_points(const io::DataFile& file, const Domain& domain);
 
 }  // namespace tppinn::problem

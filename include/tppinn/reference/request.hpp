@@ -8,14 +8,14 @@ namespace tppinn::reference {
 
 using compute::Index;
 
-/// Fields and derivatives on a grid. The answer is float64, [symbols, t, y, x], on the host.
+/// Fields and derivatives on a grid. The answer is float64, [symbols, t, z, y, x], on the host.
 struct Request {
   problem::Grid grid;
   std::vector<expr::Symbol> symbols;
 
-  [[nodiscard]] std::array<Index, 4> shape() const {
-    const auto [nt, ny, nx] = grid.shape();
-    return {std::ssize(symbols), nt, ny, nx};
+  [[nodiscard]] std::array<Index, 1 + expr::axis_count> shape() const {
+    const auto [nt, nz, ny, nx] = grid.shape();
+    return {std::ssize(symbols), nt, nz, ny, nx};
   }
 };
 
@@ -34,7 +34,7 @@ class ReferenceFile {
  private:
   problem::Domain domain_;
   problem::Grid grid_;
-  Tensor values_;  // [components, t, y, x]
+  Tensor values_;  // [components, t, z, y, x]
 };
 
 }  // namespace tppinn::reference

@@ -135,7 +135,7 @@ TPPINN_INLINE void on_line_of(int order, const Work& work, Index row, Index colu
 
 template <class V, class Work>
 TPPINN_INLINE void on_each_line(const Work& work, Index row, Index column) {
-  for (int axis = 0, before = 0; axis < 3; before += work.rules.lines[axis++]) {
+  for (int axis = 0, before = 0; axis < coordinate_count; before += work.rules.lines[axis++]) {
     if (work.rules.lines[axis] > 0)
       on_line_of<V>(work.rules.lines[axis], work, row, column, before);
   }

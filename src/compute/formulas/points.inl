@@ -3,17 +3,19 @@
 
 template <template <class> class Pack, class T>
 TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
-  const Permutation shuffle_y(derive_key(k.key, 3), k.count);
-  const Permutation shuffle_t(derive_key(k.key, 4), k.count);
-  const Index cell_count = k.cells[0] * k.cells[1] * k.cells[2];
+  const Permutation shuffles[] = {{derive_key(k.key, 3), static_cast<std::uint64_t>(k.count)},
+                                  {derive_key(k.key, 6), static_cast<std::uint64_t>(k.count)},
+                                  {derive_key(k.key, 4), static_cast<std::uint64_t>(k.count)}};
+  const int jitter_streams[coordinate_count] = {0, 1, 5, 2};
+  const Index cell_count = k.cells[0] * k.cells[1] * k.cells[2] * k.cells[3];
   for (Index p = lane; p < lane + Pack<T>::size; ++p) {
     const std::uint64_t n = k.first + (p < k.valid ? p : 0);
-    const bool has_y = k.box[1].length() > 0;
-    const std::uint64_t strata[3] = {n, has_y ? shuffle_y(n) : 0, shuffle_t(n)};
-    double unit[3];
-    for (int axis = 0; axis < 3; ++axis) {
-      unit[axis] = (static_cast<double>(strata[axis]) + uniform(derive_key(k.key, axis), n)) /
-                   static_cast<double>(k.count);
+    double unit[coordinate_count] = {};
+    for (int axis = 0; axis < coordinate_count; ++axis) {
+      if (axis > 0 && k.box[axis].length() == 0) continue;
+      const std::uint64_t stratum = axis == 0 ? n : shuffles[axis - 1](n);
+      const double jitter = uniform(derive_key(k.key, jitter_streams[axis]), n);
+      unit[axis] = (static_cast<double>(stratum) + jitter) / static_cast<double>(k.count);
     }
 
     // The first coordinate picks the cell, and what is left of it is the place within.
@@ -31,7 +33,7 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
       cell = static_cast<Index>(unit[0]);
       unit[0] -= static_cast<double>(cell);
     }
-    for (int axis = 0; axis < 3; ++axis) {
+    for (int axis = 0; axis < coordinate_count; ++axis) {
       if (cell_count > 1) {
         unit[axis] = (unit[axis] + static_cast<double>(cell % k.cells[axis])) /
                      static_cast<double>(k.cells[axis]);

@@ -55,7 +55,7 @@ Hamiltonian::Hamiltonian(const problem::Problem& problem) {
     throw NotApplicable("it needs one complex field, of first order in time, and no unknowns");
   }
   const auto moves_phase = [&](int n) {
-    return !partial(parts[n], Symbol::field(1, {0, 0, 1})).is(0);
+    return !partial(parts[n], Symbol::field(1, along(expr::T, 1))).is(0);
   };
   if (!moves_phase(0) && !moves_phase(1))
     throw NotApplicable("the equation is not of the form i psi_t = H(psi)");
@@ -101,7 +101,7 @@ Tensor Descent::bump() const {
 Tensor Descent::start_from(const expr::Table& table) const {
   expr::Column values;
   for (std::size_t n = 0; n < places_[0].size(); ++n)
-    values.push_back(table.at(places_[0][n], places_[1][n], 0, 0));
+    values.push_back(table.at({places_[0][n], places_[1][n], 0}));
   return constrained(compute::to_tensor(values).unsqueeze(0));
 }
 
@@ -161,7 +161,7 @@ expr::Table Descent::tabulate(const Tensor& state) const {
     const bool is_periodic = domain_.periodic[axis];
     const Index count = (points_[axis] * refinement(axis)) + (is_periodic ? 0 : 1);
     values = values.index_select(-1 - axis, at::arange(count).remainder(points[axis]));
-    (axis == expr::X ? table.x : table.y) =
+    table.axes[axis] =
         expr::Nodes{problem::evenly_spaced(domain_.box[axis], count, is_periodic),
                     is_periodic ? domain_.box[axis].length() : 0};
   }
@@ -202,7 +202,7 @@ void Descent::require_finite(const Tensor& values) const {
   const auto point = values.isfinite().all(0).to(at::kInt).argmin().item<Index>();
   std::vector<std::string> place;
   for (const expr::Axis axis : domain_.space_axes())
-    place.push_back(fmt::format("{} = {:.3g}", expr::axis_names[axis], places_[axis][point]));
+    place.push_back(fmt::format("{} = {:.3g}", domain_.names[axis], places_[axis][point]));
   throw NotApplicable(fmt::format(
       "the equation is not finite at {}; smooth its singular term, or give the state as a formula "
       "or a file",

@@ -40,7 +40,7 @@ bool add_images(const problem::Problem& problem, const Descent& descent, const T
       throw NotApplicable(fmt::format(
           "the state reaches the walls in {0}, with {1:.1e} of its peak; widen the domain, or let "
           "each wall have {2} = 0 or {2}_{0} = 0",
-          expr::axis_names[axis], level, problem.fields.front().name));
+          problem.domain.names[axis], level, problem.fields.front().name));
     }
     parities[axis] = parity;
     return true;
@@ -49,8 +49,9 @@ bool add_images(const problem::Problem& problem, const Descent& descent, const T
 }
 
 expr::Table find_state(const problem::Problem& problem, double norm) {
+  require_line_or_plane(problem.domain);
   const Hamiltonian hamiltonian(problem);
-  const double resolved = problem.domain.space_axes().size() == 1 ? resolved_in_1d : resolved_in_2d;
+  const double resolved = problem.domain.dimensions() == 1 ? resolved_in_1d : resolved_in_2d;
   Parities parities{};
   expr::Table table;
   for (Index points = first_points;;) {

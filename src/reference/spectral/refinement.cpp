@@ -73,7 +73,7 @@ Ladder first_rung(const problem::Domain& domain, const problem::Scales& scales,
   Ladder ladder;
   const auto wanted = static_cast<std::uint64_t>(std::min(4 * features, 256.0));
   ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)),
-                                  domain.space_axes().size() == 1 ? 64 : 16);
+                                  domain.dimensions() == 1 ? 64 : 16);
   ladder.steps = schedule.steps();
   return ladder;
 }
@@ -194,7 +194,10 @@ std::string SpectralSolution::description() const {
                      resolution.steps, ranks, ranks == 1 ? "" : "s", error);
 }
 
-void check_spectral(const problem::Problem& problem) { static_cast<void>(SplitSystem(problem)); }
+void check_spectral(const problem::Problem& problem) {
+  require_line_or_plane(problem.domain);
+  static_cast<void>(SplitSystem(problem));
+}
 
 SpectralSolution solve_spectral_at(const problem::Problem& problem,
                                    const std::vector<Request>& requests,
@@ -214,7 +217,7 @@ SpectralSolution solve_spectral(const problem::Problem& problem,
     for (const expr::Symbol& symbol : request.symbols) static_cast<void>(system.position(symbol));
   }
   std::optional<OneThread> one_thread;
-  if (problem.domain.space_axes().size() == 1) one_thread.emplace();
+  if (problem.domain.dimensions() == 1) one_thread.emplace();
   const problem::Scales scales(problem);
   const Schedule schedule(problem, system, requests,
                           first_steps(problem.domain, scales, requests.front()), ranks);

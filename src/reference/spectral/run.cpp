@@ -96,7 +96,7 @@ class Solve {
       for (const expr::Axis axis : {expr::X, expr::Y}) {
         values = at::cat({values, values.narrow(2 - axis, 0, repeats(axis))}, 2 - axis);
       }
-      answers_[n].select(1, found - axes[expr::T].begin()).copy_(values);
+      answers_[n].select(1, found - axes[expr::T].begin()).copy_(values.unsqueeze(1));
     }
   }
 
@@ -113,6 +113,11 @@ class Solve {
 }  // namespace
 
 std::string answer_name(std::size_t n) { return fmt::format("answer{}", n); }
+
+void require_line_or_plane(const problem::Domain& domain) {
+  if (domain.dimensions() != 1 && domain.dimensions() != 2)
+    throw NotApplicable("it takes one or two space coordinates");
+}
 
 std::array<Index, 2> grid_points(const problem::Domain& domain, Index points) {
   const double aspect = domain.box[expr::Y].length() / domain.box[expr::X].length();

@@ -13,6 +13,9 @@ struct Run {
 /// Where an archive keeps the answer to request n.
 std::string answer_name(std::size_t n);
 
+/// Throws `NotApplicable` for other domains.
+void require_line_or_plane(const problem::Domain& domain);
+
 /// Points along x and y.
 std::array<Index, 2> grid_points(const problem::Domain& domain, Index points);
 

@@ -76,7 +76,7 @@ void eliminate(std::vector<std::vector<Real>>& rows) {
 
 }  // namespace
 
-int space_order(const Symbol& symbol) { return symbol.order[expr::X] + symbol.order[expr::Y]; }
+int space_order(const Symbol& symbol) { return expr::total_order(symbol.order) - symbol.order[expr::T]; }
 
 expr::Tape compile_on_grid(const std::vector<Symbol>& fields, const std::vector<Real>& outputs) {
   std::vector<Symbol> inputs;
@@ -88,10 +88,10 @@ expr::Tape compile_on_grid(const std::vector<Symbol>& fields, const std::vector<
 
 Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order) {
   constexpr std::array<c10::complex<double>, 4> powers_of_i{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
-  return wavenumbers[0]
-      .pow(order[expr::X])
-      .mul(wavenumbers[1].pow(order[expr::Y]))
-      .mul(powers_of_i[(order[expr::X] + order[expr::Y]) % 4]);
+  Tensor factor = wavenumbers[0].pow(order[0]);
+  for (Index axis = 1; axis < wavenumbers.size(0); ++axis)
+    factor = factor.mul(wavenumbers[axis].pow(order[axis]));
+  return factor.mul(powers_of_i[(expr::total_order(order) - order[expr::T]) % 4]);
 }
 
 SplitSystem::SplitSystem(const problem::Problem& problem)
@@ -99,7 +99,7 @@ SplitSystem::SplitSystem(const problem::Problem& problem)
   if (!problem.unknowns.empty()) throw NotApplicable("the problem has unknowns");
   for (const expr::Axis axis : problem.domain.space_axes()) {
     if (!problem.domain.periodic[axis])
-      throw NotApplicable(fmt::format("{} is not periodic", expr::axis_names[axis]));
+      throw NotApplicable(fmt::format("{} is not periodic", problem.domain.names[axis]));
   }
   for (const problem::Field& field : problem.fields) {
     if (problem.time_orders[field.component] > 0) continue;
@@ -122,7 +122,7 @@ bool SplitSystem::is_leading(const Symbol& symbol) const {
 
 int SplitSystem::position(const Symbol& symbol) const {
   const auto found =
-      std::ranges::find(state_, Symbol::field(symbol.index, {0, 0, symbol.order[expr::T]}));
+      std::ranges::find(state_, Symbol::field(symbol.index, along(expr::T, symbol.order[expr::T])));
   if (found == state_.end())
     throw NotApplicable(fmt::format("it does not keep {}", problem_->name_of(symbol)));
   return static_cast<int>(found - state_.begin());
@@ -223,12 +223,13 @@ SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
 }
 
 std::pair<double, double> SplitSystem::growth_rates(double mode) const {
-  const auto& box = problem_->domain.box;
-  const double kx = 2 * std::numbers::pi * mode / box[expr::X].length();
-  const double ky =
-      box[expr::Y].length() > 0 ? 2 * std::numbers::pi * mode / box[expr::Y].length() : 0;
-  const Tensor rates =
-      at::linalg_eigvals(matrices(compute::to_tensor({{kx, 0, kx}, {0, ky, ky}})).linear);
+  // Along each axis, and along all at once.
+  std::vector waves(expr::T, std::vector<double>(expr::T + 1));
+  for (const expr::Axis axis : problem_->domain.space_axes()) {
+    waves[axis][axis] = waves[axis].back() =
+        2 * std::numbers::pi * mode / problem_->domain.box[axis].length();
+  }
+  const Tensor rates = at::linalg_eigvals(matrices(compute::to_tensor(waves)).linear);
   const double rounding = 1e-7 * rates.abs().max().item<double>();
   return {at::real(rates).min().item<double>() + rounding,
           at::real(rates).max().item<double>() - rounding};
@@ -252,7 +253,7 @@ void SplitSystem::check_well_posed() const {
 bool is_ill_posed(const problem::Problem& problem) {
   if (problem.is_inverse()) return false;
   problem::Problem unbounded = problem;
-  unbounded.domain.periodic = {true, true, false};
+  unbounded.domain.periodic = {true, true, true, false};
   for (const Symbol& symbol : problem.state())
     unbounded.initial.emplace(symbol, problem.graph->constant(0));
   try {
