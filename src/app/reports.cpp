@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/display.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/bench.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/march/yardstick.hpp"
@@ -34,13 +35,21 @@ void print_stage(const march::Setting& setting, const march::Attempt& attempt, b
   optimizers.reserve(design.optimizers.size());
   for (const problem::OptimizerPlan& plan : design.optimizers) optimizers.push_back(describe(plan));
   const Index patches = design.architecture.partition().count();
-  fmt::print("# stage {}{}: {} network(s) of {} neurons and {} polynomials ({} parameters); {}\n",
-             attempt.stage, is_last ? " and on" : "", patches, fmt::join(attempt.hidden, "-"),
-             design.architecture.degrees.size(), needs.parameters,
-             fmt::join(optimizers, ", then "));
-  fmt::print("#   points: {} interior, {} initial, {} boundary; {:.3g} GFLOP a step\n",
-             design.interior_points, design.initial_points, design.boundary_points,
-             needs.flops / 1e9);
+  const std::size_t terms = design.architecture.degrees.size();
+  const std::string ansatz =
+      attempt.hidden.empty()
+          ? fmt::format("{} Chebyshev patch(es) of {} terms", patches, terms)
+          : fmt::format("{} network(s) of {} neurons and {} polynomials", patches,
+                        fmt::join(attempt.hidden, "-"), terms);
+  fmt::print("# stage {}{}: {} ({} parameters), since {}\n", attempt.stage, is_last ? " and on" : "",
+             ansatz, needs.parameters, march::choose_ansatz(setting, attempt.stage).reason);
+  const std::string method =
+      march::is_batched(setting, attempt)
+          ? "Gauss-Newton with conjugate gradients, on points that all patches share"
+          : fmt::format("{}; points: {} interior, {} initial, {} boundary",
+                        fmt::join(optimizers, ", then "), design.interior_points,
+                        design.initial_points, design.boundary_points);
+  fmt::print("#   {}; {:.3g} GFLOP a step\n", method, needs.flops / 1e9);
   fmt::print("#   memory: {:.0f} MB a rank beside the program itself, of {:.0f} MB\n",
              std::ceil(needs.bytes / 1e6), static_cast<double>(setting.placement.memory) / 1e6);
 

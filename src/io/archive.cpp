@@ -1,6 +1,7 @@
 #include "tppinn/io/archive.hpp"
 
 #include <ATen/ops/empty.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
@@ -189,6 +190,68 @@ void Archive::add_group(const std::string& name, const std::map<std::string, Ten
 // The file is put together in memory, so HDF5 never meets a full disk or a file lock.
 void write_archive(const Path& path, const Archive& archive, const Path& backup) {
   write_atomically(path, image_of(archive, path.string() + ".image"), backup);
+}
+
+struct ArchiveStream::File : h5::File {
+  using h5::File::File;
+  std::map<std::string, h5::DataSet> datasets;  // kept open, with their chunk caches
+};
+
+ArchiveStream::ArchiveStream(Path path) : path_(std::move(path)) {
+  attempt([&] {
+    h5::FileAccessProps access;
+    access.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
+    access.add(h5::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));
+    file_ = std::make_unique<File>(draft_of(path_).string(), h5::File::Truncate,
+                                   timeless<h5::FileCreateProps>(), access);
+  });
+}
+
+// After a fault, closing the file would only try the same writes again, which HDF5 may not survive.
+ArchiveStream::~ArchiveStream() {
+  std::ignore = file_.release();
+  std::error_code is_gone;
+  remove(draft_of(path_), is_gone);
+}
+
+void ArchiveStream::attempt(const std::function<void()>& work) const {
+  const h5::SilenceHDF5 quiet;
+  errno = EIO;
+  try {
+    work();
+  } catch (const h5::Exception&) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+  }
+}
+
+void ArchiveStream::write(const std::string& name, const Tensor& rows, std::int64_t first,
+                          std::int64_t total) {
+  const Tensor host = rows.cpu().contiguous();
+  const std::vector<std::size_t> count(host.sizes().begin(), host.sizes().end());
+  std::vector<std::size_t> shape = count;
+  std::vector<std::size_t> offset(count.size());
+  shape.front() = total;
+  offset.front() = first;
+  const h5::DataType type = number_type(host.is_complex());
+  attempt([&] {
+    auto& open = file_->datasets;
+    if (!open.contains(name)) {
+      open.emplace(name, file_->createDataSet(prepared(*file_, name), h5::DataSpace(shape), type,
+                                              checksummed(shape)));
+    }
+    open.at(name).select(offset, count).write_raw(static_cast<const char*>(host.data_ptr()), type);
+  });
+}
+
+void ArchiveStream::finish(const Archive& rest) {
+  attempt([&] {
+    file_->flush();
+    write_contents(*file_, rest);
+    file_->flush();
+  });
+  file_.reset();
+  Descriptor(draft_of(path_), O_RDONLY).sync();
+  publish_draft(path_);
 }
 
 Archive read_archive(const Path& path) {

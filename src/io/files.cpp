@@ -20,9 +20,12 @@ std::string read_file(const Path& path) {
   return std::move(bytes).str();
 }
 
+Path draft_of(const Path& path) {
+  return path.parent_path() / Path(".").concat(path.filename().string()).concat(".partial");
+}
+
 void write_atomically(const Path& path, std::string_view bytes, const Path& backup) {
-  const Path draft =
-      path.parent_path() / Path(".").concat(path.filename().string()).concat(".partial");
+  const Path draft = draft_of(path);
   try {
     const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
     file.write(bytes);
@@ -31,8 +34,12 @@ void write_atomically(const Path& path, std::string_view bytes, const Path& back
     unlink(draft.c_str());
     throw std::system_error(error.code(), "cannot write " + path.string());
   }
+  publish_draft(path, backup);
+}
+
+void publish_draft(const Path& path, const Path& backup) {
   if (!backup.empty() && exists(path)) rename(path, backup);
-  rename(draft, path);
+  rename(draft_of(path), path);
   Descriptor(absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 

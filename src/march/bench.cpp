@@ -1,10 +1,63 @@
 #include "tppinn/march/bench.hpp"
 
 #include "march/consensus.hpp"
+#include "march/slab.hpp"
+#include "tppinn/chebyshev/preconditioner.hpp"
+#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/job.hpp"
 #include "tppinn/march/planning.hpp"
 
 namespace tppinn::march {
+namespace {
+
+/// Calls `step` so many times, or for about so many seconds. Returns how often, and the seconds.
+std::pair<Index, double> repeat(const comm::Communicator& ranks, Index steps, double seconds,
+                                const std::function<void(Index)>& step) {
+  const Job clock{};
+  Index taken = 0;
+  while (steps > 0 ? taken < steps : ranks.agree(clock.seconds()) < seconds || taken == 0)
+    step(++taken);
+  return {taken, clock.seconds()};
+}
+
+/// For batched patches a step is one iteration of conjugate gradients, without its sums.
+StepTiming time_iterations(const Setting& setting, const Attempt& attempt, Index steps,
+                           double seconds) {
+  const std::optional<network::Model> none;
+  const Handoff handoff = survey(setting, none, attempt.time.lower);
+  network::Architecture architecture = StageDesign(setting, attempt).architecture;
+  architecture.chart.amplitudes = handoff.amplitudes;
+  const Slab slab(setting, architecture, handoff, 0, none);
+  chebyshev::LeastSquares problem = slab.problem(chebyshev::Purpose::Fit);
+  const chebyshev::Linearization here = problem.linearize(slab.first_guess(none, true));
+  const chebyshev::Preconditioner preconditioner(problem);
+  const Tensor residual = here.projection.to(preconditioner.precision());
+  double solve = 0;
+  const auto iterate = [&](Index /*number*/) {
+    const Job clock{};
+    const Tensor direction = preconditioner.apply(residual);
+    setting.device().synchronize();
+    solve += clock.seconds();
+    problem.normal_product(direction);
+    setting.device().synchronize();
+  };
+  iterate(0);
+  solve = 0;
+  const auto [taken, total] = repeat(setting.ranks(), steps, seconds, iterate);
+  const auto each = [count = static_cast<double>(taken)](double all) { return all / count; };
+  const Index patches = slab.mesh().partition.count();
+  return {.method = problem::Method::LevenbergMarquardt,
+          .steps = taken,
+          .parameters = patches * slab.mesh().size(),
+          .points = patches * slab.mesh().rule({}, chebyshev::Purpose::Fit).weights.numel(),
+          .total = each(total),
+          .compute = each(total - solve),
+          .reduce = 0,
+          .solve = each(solve),
+          .loss = here.loss()};
+}
+
+}  // namespace
 
 std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double seconds) {
   const comm::Communicator& ranks = setting.ranks();
@@ -14,6 +67,7 @@ std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double s
   decide_on_root(ranks, first, [&] {
     first.attempt = plan_attempt(setting, {}, 1, setting.domain().time().lower);
   });
+  if (is_batched(setting, first.attempt)) return {time_iterations(setting, first.attempt, steps, seconds)};
   Stage stage(setting, first.attempt, std::nullopt,
               {.compute_seconds = &compute, .reduce_seconds = &reduce});
 
@@ -32,12 +86,8 @@ std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double s
 
     const double first_loss = step(0);
     compute = reduce = 0;
-    const Job clock{};
-    Index taken = 0;
-    while (steps > 0 ? taken < steps : ranks.agree(clock.seconds()) < seconds || taken == 0)
-      step(++taken);
-
-    const Tensor sums = compute::to_tensor(std::vector{clock.seconds(), compute, reduce});
+    const auto [taken, total] = repeat(ranks, steps, seconds, step);
+    const Tensor sums = compute::to_tensor(std::vector{total, compute, reduce});
     ranks.sum(sums);
     const auto mean = compute::to_vector(sums.div(taken * ranks.size()));
     timings.push_back({.method = plan.method,

@@ -60,6 +60,12 @@ problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile
   return grid;
 }
 
+problem::Grid at_times(problem::Grid grid, comm::Range times, Index stride) {
+  const expr::Column all = std::exchange(grid.axes[expr::T], {});
+  for (Index n = times.first; n < times.end(); n += stride) grid.axes[expr::T].push_back(all[n]);
+  return grid;
+}
+
 problem::Grid quadrature_grid(const Setting& setting, expr::Column times) {
   problem::Grid grid;
   for (const expr::Axis axis : expr::all_axes)

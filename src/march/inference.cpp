@@ -4,7 +4,7 @@
 #include <ATen/ops/zeros_like.h>
 
 #include "tppinn/expr/calculus.hpp"
-#include "tppinn/march/memory.hpp"
+#include "tppinn/march/footprint.hpp"
 #include "tppinn/optimize/damped_system.hpp"
 
 namespace tppinn::march {

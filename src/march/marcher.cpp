@@ -5,7 +5,9 @@
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
 #include "tppinn/march/ansatz.hpp"
-#include "tppinn/march/control.hpp"
+#include "tppinn/march/budget.hpp"
+#include "tppinn/march/controller.hpp"
+#include "tppinn/march/planning.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/network/polynomials.hpp"
 #include "tppinn/network/storage.hpp"
@@ -105,7 +107,11 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
   Progress judged = progress_;
   bool stands = false;
   decide_on_root(ranks, judged, [&] {
-    stands = judge(setting_, result.model, result.error, result.unknowns, judged);
+    const Verdict verdict = decide(setting_, judged.experience,
+                                   {attempt, judged.attempt_steps, result.error,
+                                    apportion(setting_.scales, result.model, result.error), result.unknowns});
+    stands = verdict.decision == Decision::Accept;
+    judged.experience = verdict.state;
   });
   if (!ranks.any(stands)) {
     progress_ = {.attempt = judged.attempt,

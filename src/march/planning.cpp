@@ -3,31 +3,14 @@
 #include <algorithm>
 
 #include "tppinn/march/ansatz.hpp"
+#include "tppinn/march/budget.hpp"
 
 namespace tppinn::march {
 namespace {
 
 using problem::StagePlan;
 
-constexpr double budget_share = 0.7;
-// An unknown can hang on a small part of the fields, such as the width of a shock.
-constexpr double unknowns_share = 0.15;
-constexpr double least_target = 1e-12;  // what rounding leaves
-// A patch starts this many of the problem's lengths wide.
-constexpr double first_width = 6;
-constexpr double most_first_patches = 64;
-constexpr double most_first_strips = 12;
-constexpr double most_first_slabs = 16;
-constexpr double most_stages = 1e5;
-
-// Without polynomials, a step costs the sixth power of the width, so the network starts small.
-constexpr std::size_t default_depth = 4;
-constexpr double first_neurons = 12;
-constexpr double widening = 1.25;
-constexpr int most_widenings = 5;
-
-
-double stage_end(const Setting& setting, const Experience& experience, double start) {
+double stage_end(const Setting& setting, const Experience& state, double start) {
   const problem::Domain& domain = setting.domain();
   if (setting.problem().is_inverse()) return domain.time().upper;
   const auto next_break = std::ranges::upper_bound(domain.breaks, start);
@@ -41,9 +24,9 @@ double stage_end(const Setting& setting, const Experience& experience, double st
     return *next;
   }
   if (!may_resize(setting)) return limit;
-  const double wanted = getenv("DT") ? atof(getenv("DT")) : experience.length > 0 ? experience.length : setting.scales.time();
+  const double wanted = state.length > 0 ? state.length : setting.scales.time();
   const double count =
-      std::ceil(((limit - start) / std::max(wanted, domain.time().length() / most_stages)) - 0.1);
+      std::ceil(((limit - start) / std::max(wanted, domain.time().length() / control.most_stages)) - 0.1);
   return count <= 1 ? limit : start + ((limit - start) / count);
 }
 
@@ -51,19 +34,19 @@ std::vector<double> even_cuts(const Interval& side, double count) {
   return network::spread_cuts({side.lower, side.upper}, {count});
 }
 
-std::vector<double> cuts_in_space(const Setting& setting, const Experience& experience,
+std::vector<double> cuts_in_space(const Setting& setting, const Experience& state,
                                   const Attempt& attempt, expr::Axis axis) {
   const Interval side = setting.domain().box[axis];
   if (const auto& patches = setting.config.training.stage(attempt.stage).patches) {
     return even_cuts(side, static_cast<double>((*patches)[axis]));
   }
   if (!may_cut(setting, attempt, axis)) return {};
-  if (!experience.cuts[axis].empty()) return experience.cuts[axis];
+  if (!state.cuts[axis].empty()) return state.cuts[axis];
   const bool is_alone =
       setting.domain().dimensions() == 1 && !may_cut(setting, attempt, expr::T);
   return even_cuts(side,
-                   std::clamp(side.length() / (first_width * setting.scales.length(axis)), 2.0,
-                              is_alone ? most_first_patches : most_first_strips));
+                   std::clamp(side.length() / (control.first_width * setting.scales.length(axis)), 2.0,
+                              is_alone ? control.most_first_patches : control.most_first_strips));
 }
 
 /// With the breaks among them, each in place of any cut that would leave a sliver beside it.
@@ -79,7 +62,7 @@ std::vector<double> with_breaks(const problem::Domain& domain, std::vector<doubl
   return cuts;
 }
 
-std::vector<double> cuts_in_time(const Setting& setting, const Experience& experience,
+std::vector<double> cuts_in_time(const Setting& setting, const Experience& state,
                                  const Attempt& attempt) {
   const std::vector<double>& edges = setting.config.training.edges;
   const bool is_inverse = setting.problem().is_inverse();
@@ -88,35 +71,16 @@ std::vector<double> cuts_in_time(const Setting& setting, const Experience& exper
   std::vector<double> cuts;
   if (may_cut(setting, attempt, expr::T)) {
     const double length = attempt.time.length();
-    const auto before = static_cast<double>(experience.cuts[expr::T].size() + 1);
-    const double count = experience.length > 0
-                             ? before * length / experience.length
-                             : std::min(length / setting.scales.time(), most_first_slabs);
-    cuts = attempt.retries > 0 ? experience.cuts[expr::T] : even_cuts(attempt.time, count);
+    const auto before = static_cast<double>(state.cuts[expr::T].size() + 1);
+    const double count = state.length > 0
+                             ? before * length / state.length
+                             : std::min(length / setting.scales.time(), control.most_first_slabs);
+    cuts = attempt.retries > 0 ? state.cuts[expr::T] : even_cuts(attempt.time, count);
   }
   return is_inverse ? with_breaks(setting.domain(), cuts) : cuts;
 }
 
-// The stages' errors add in squares, and each gets its share of what the earlier ones have left.
-double target_of(const Setting& setting, const Experience& experience, const Attempt& attempt) {
-  const Interval& horizon = setting.domain().time();
-  const double budget = std::pow(error_budget(setting, experience), 2);
-  if (budget == 0) return 0;
-  const double even = budget / horizon.length();
-  const double left = (budget - experience.squared_error) / (horizon.upper - attempt.time.lower);
-  const double rate = left > 0 ? std::clamp(left, even / 16, 4 * even) : even;
-  // Rough initial data makes the first stages very short. Together, they may have a tenth more.
-  const double start_up = budget / std::pow(10 + attempt.stage, 2);
-  return std::max(
-      {least_target, experience.floor, std::sqrt(start_up + (rate * attempt.time.length()))});
-}
-
 }  // namespace
-
-double error_budget(const Setting& setting, const Experience& experience) {
-  const double share = setting.problem().unknowns.empty() ? budget_share : unknowns_share;
-  return experience.caution * share * setting.config.training.tolerance.value_or(0) / margin;
-}
 
 bool may_cut(const Setting& setting, const Attempt& attempt, expr::Axis axis) {
   const StagePlan& plan = setting.config.training.stage(attempt.stage);
@@ -134,32 +98,32 @@ bool may_resize(const Setting& setting) {
          !setting.is_ill_posed;
 }
 
-bool may_widen(const Setting& setting, const Attempt& attempt, const Experience& experience) {
+bool may_widen(const Setting& setting, const Attempt& attempt, const Experience& state) {
   return setting.config.training.stage(attempt.stage).hidden.empty() &&
-         !attempt.has_polynomials() && experience.widenings < most_widenings;
+         !attempt.has_polynomials() && state.widenings < control.most_widenings;
 }
 
-Attempt plan_attempt(const Setting& setting, const Experience& experience, Index number,
+Attempt plan_attempt(const Setting& setting, const Experience& state, Index number,
                      double start, int retries) {
   const StagePlan& plan = setting.config.training.stage(number);
-  const Ansatz ansatz = choose_ansatz(setting, number, experience.caution);
+  const Ansatz ansatz = choose_ansatz(setting, number, state.caution);
   Attempt attempt{
       .stage = number,
       .retries = retries,
-      .time = {start, stage_end(setting, experience, start)},
+      .time = {start, stage_end(setting, state, start)},
       .hidden = plan.hidden,
       .degree = ansatz.degree,
-      .least_size = std::sqrt(experience.squared_size / setting.domain().time().length()),
-      .inference = experience.inference};
+      .least_size = std::sqrt(state.squared_size / setting.domain().time().length()),
+      .inference = state.inference};
   if (attempt.hidden.empty() && ansatz.kind == problem::AnsatzKind::Mlp) {
-    attempt.hidden.assign(default_depth,
-                          std::llround(first_neurons * std::pow(widening, experience.widenings)));
+    attempt.hidden.assign(control.depth,
+                          std::llround(control.first_neurons * std::pow(control.widening, state.widenings)));
   }
   for (const expr::Axis axis : setting.domain().space_axes()) {
-    attempt.cuts[axis] = cuts_in_space(setting, experience, attempt, axis);
+    attempt.cuts[axis] = cuts_in_space(setting, state, attempt, axis);
   }
-  attempt.cuts[expr::T] = cuts_in_time(setting, experience, attempt);
-  attempt.target = target_of(setting, experience, attempt);
+  attempt.cuts[expr::T] = cuts_in_time(setting, state, attempt);
+  attempt.target = target_of(setting, state, attempt);
   return attempt;
 }
 

@@ -108,21 +108,20 @@ void set_damage_aside(const Inventory& found, const FolderPaths& paths, const St
 
 }  // namespace
 
-Recovery recover(const problem::Config& config, const Job& job, const Store& store,
+Recovery recover(const problem::Config& config, const FolderPaths& paths, bool fresh, const Store& store,
                  bool solves_reference) {
-  const FolderPaths& paths = job.paths;
   const Inventory found(paths);
   Recovery recovery;
   recovery.has_users_config =
       found.foreign.contains(paths.config()) && repeats_the_run(paths.config(), config);
   // A newer format or another problem is the likelier cause of a config that is not known.
-  if (!job.fresh && found.intact.contains(paths.checkpoint()))
+  if (!fresh && found.intact.contains(paths.checkpoint()))
     store.check_problem(paths.checkpoint());
   require_free_names(found, paths, recovery.has_users_config, solves_reference);
-  if (!job.fresh) require_state_beside_results(found, paths);
+  if (!fresh) require_state_beside_results(found, paths);
 
   try {
-    if (job.fresh) {
+    if (fresh) {
       move_old_run(found, paths, recovery);
     } else {
       set_damage_aside(found, paths, store, config.problem.is_inverse(), recovery);

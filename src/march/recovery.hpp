@@ -3,7 +3,6 @@
 #pragma once
 
 #include "tppinn/march/checkpoint.hpp"
-#include "tppinn/march/job.hpp"
 
 namespace tppinn::march {
 
@@ -13,11 +12,11 @@ struct Recovery {
   bool has_users_config = false;   ///< config.toml is the user's, and repeats this run as it is
 };
 
-/// With `job.fresh`, moves the folder's run to FOLDER.old-N. Otherwise, moves its damaged files,
+/// With `fresh`, moves the folder's run to FOLDER.old-N. Otherwise, moves its damaged files,
 /// and all that was built on them, to abandoned/damaged-N. A foreign file under a name that the job
 /// needs, or a run that it may not continue, is an `InputError`, and then nothing has been moved.
 /// For the rank that holds the lock.
-Recovery recover(const problem::Config& config, const Job& job, const Store& store,
+Recovery recover(const problem::Config& config, const FolderPaths& paths, bool fresh, const Store& store,
                  bool solves_reference);
 
 }  // namespace tppinn::march

@@ -5,24 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tppinn/march/options.hpp"
 #include "tppinn/network/polynomials.hpp"
 
 namespace tppinn::march {
 namespace {
-
-// Terms beyond this fraction of the highest degree are the last ones.
-constexpr double last_terms = 0.78;
-// Along an axis with no derivative, a last term still counts this much.
-constexpr double least_effect = 0.25;
-// A strip's error falls as this power of its width where the fields are smooth.
-constexpr double order = 8;
-// What one round of cuts sets out to gain, at most, and after a round that has hardly helped.
-constexpr double most_gain = 300;
-constexpr double stubborn_gain = 3;
-constexpr double fewest_pieces = 0.7;
-constexpr double most_pieces = 3;
-constexpr Index most_kinks = 4;
-constexpr double most_width_ratio = 2;
 
 /// [axes, polynomials]: how far each of the last terms points along each axis.
 Tensor directions(const std::vector<expr::MultiIndex>& degrees) {
@@ -34,8 +21,8 @@ Tensor directions(const std::vector<expr::MultiIndex>& degrees) {
   const Tensor scaled = all.div(all.amax(1, true).add(0.5)).square();
   const Tensor across = scaled.slice(0, 0, expr::T);
   const Tensor radii = across.sum(0);
-  across.div_(radii.clamp_min(1e-9)).mul_(radii.sqrt().gt(last_terms));
-  scaled[expr::T].copy_(scaled[expr::T].sqrt().gt(last_terms));
+  across.div_(radii.clamp_min(1e-9)).mul_(radii.sqrt().gt(control.last_terms));
+  scaled[expr::T].copy_(scaled[expr::T].sqrt().gt(control.last_terms));
   return scaled;
 }
 
@@ -50,7 +37,7 @@ Tensor effects(const problem::Scales& scales, const network::Architecture& archi
     };
     for (const expr::Axis axis : {expr::X, expr::Y, expr::Z}) {
       rows[patch][axis] = std::max(
-          least_effect,
+          control.least_effect,
           scales.stiffness(axis, detail(axis), architecture.chart.amplitudes, detail(expr::T)));
     }
   }
@@ -90,28 +77,28 @@ Blame pieces_for(const Blame& blame, double goal, Outcome outcome) {
     return std::reduce(values.begin(), values.end());
   };
   const double total = sum(blame[expr::X]) + sum(blame[expr::Y]) + sum(blame[expr::Z]) + sum(blame[expr::T]);
-  const double gain = outcome == Outcome::Stubborn ? stubborn_gain : most_gain;
+  const double gain = outcome == Outcome::Stubborn ? control.stubborn_refinement_gain : control.most_refinement_gain;
   const double axes = sum(blame[expr::Z]) > 0 ? 4 : sum(blame[expr::Y]) > 0 ? 3 : 2;
   const double share = std::max(goal * goal, total / (gain * gain)) / axes;
 
   Blame pieces = blame;
   for (const expr::Axis axis : expr::all_axes) {
     // In n pieces, a strip's squared error e becomes e / n^(2 order), of which each has an n-th.
-    for (double& count : pieces[axis]) count = std::pow(count / share, 1 / ((2 * order) + 1));
-    const double scale = std::pow(sum(pieces[axis]), 1 / (2 * order));
+    for (double& count : pieces[axis]) count = std::pow(count / share, 1 / ((2 * control.order) + 1));
+    const double scale = std::pow(sum(pieces[axis]), 1 / (2 * control.order));
     // A few strips that hold most of the error, and did not give way, hold a kink.
     const double worst = std::ranges::max(blame[axis]);
     const auto is_bad = [&](double square) { return square > std::max(worst, share) / 4; };
     const bool has_kinks = outcome == Outcome::Stubborn && blame[axis].size() > 1 &&
-                           std::ranges::count_if(blame[axis], is_bad) <= most_kinks;
+                           std::ranges::count_if(blame[axis], is_bad) <= control.most_kinks;
     for (std::size_t n = 0; n < blame[axis].size(); ++n) {
       double& count = pieces[axis][n];
       count =
-          has_kinks && is_bad(blame[axis][n]) ? most_pieces : std::min(count * scale, most_pieces);
+          has_kinks && is_bad(blame[axis][n]) ? control.most_pieces : std::min(count * scale, control.most_pieces);
       // A patch that is made too wide costs a whole attempt, and one that is too narrow very
       // little.
       if (count < 1)
-        count = outcome == Outcome::Stands ? std::max(fewest_pieces, std::sqrt(count)) : 1;
+        count = outcome == Outcome::Stands ? std::max(control.fewest_pieces, std::sqrt(count)) : 1;
     }
   }
   return pieces;
@@ -122,7 +109,7 @@ std::vector<double> cuts_for(const std::vector<double>& edges, std::vector<doubl
   const std::size_t count = pieces.size();
   const auto width = [&](std::size_t n) { return edges[n + 1] - edges[n]; };
   const auto limit = [&](std::size_t n, std::size_t by) {
-    pieces[n] = std::max(pieces[n], width(n) * pieces[by] / (most_width_ratio * width(by)));
+    pieces[n] = std::max(pieces[n], width(n) * pieces[by] / (control.most_width_ratio * width(by)));
   };
   // Twice round a periodic axis, since the finest strip may be anywhere on it.
   const std::size_t reach = is_periodic ? 2 * count : count;
@@ -140,9 +127,9 @@ std::vector<double> even_if_cheap(const std::vector<double>& edges, const std::v
   const double length = edges.back() - edges.front();
   double error = 0;
   for (std::size_t n = 0; n < pieces.size(); ++n)
-    error += pieces[n] * std::pow(pieces[n] * length / (edges[n + 1] - edges[n]), 2 * order);
-  const double count = std::pow(error / std::reduce(pieces.begin(), pieces.end()), 1 / (2 * order));
-  if (count > (getenv("EV") ? atof(getenv("EV")) : 1.25) * static_cast<double>(graded.size() + 1)) return graded;
+    error += pieces[n] * std::pow(pieces[n] * length / (edges[n + 1] - edges[n]), 2 * control.order);
+  const double count = std::pow(error / std::reduce(pieces.begin(), pieces.end()), 1 / (2 * control.order));
+  if (count > control.most_even_excess * static_cast<double>(graded.size() + 1)) return graded;
   return network::spread_cuts({edges.front(), edges.back()}, {std::max(2.0, std::ceil(count - 0.2))});
 }
 

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "march/recovery.hpp"
+#include "march/solution_writer.hpp"
 #include "tppinn/march/ansatz.hpp"
-#include "tppinn/march/control.hpp"
+#include "tppinn/march/budget.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
 
@@ -20,7 +21,7 @@ class Run {
     Recovery recovery;
     setting.ranks().on_root([&] {
       lock_.emplace(job.paths);
-      recovery = recover(setting.config, job, store_, solves_reference);
+      recovery = recover(setting.config, job.paths, job.fresh, store_, solves_reference);
     });
     setting.ranks().together([&] { checkpoint = store_.load(); });
     if (!lock_) return;
@@ -136,7 +137,7 @@ void judge_accuracy(const Setting& setting, Summary& summary) {
   // Boundary values from the reference bring its error with them, and no residual shows that.
   const double inherited = setting.traces.empty() ? 0 : reference_error;
   const double error = measured.value_or(summary.estimate.value_or(0) + inherited);
-  if (error * (measured ? 1 : margin) <= tolerance) return;
+  if (error * (measured ? 1 : control.margin) <= tolerance) return;
   summary.status = Status::Inaccurate;
   summary.message +=
       fmt::format("{}the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
@@ -204,13 +205,14 @@ Summary solve_reference(Setting& setting, const Job& job) {
     throw InputError(fmt::format("{} holds a training run; use --output to choose another folder",
                                  job.paths.root.string()));
   }
-  SolutionWriter writer(setting, yardstick.grid());
+  const Index times = yardstick.grid().shape()[0];
+  const auto requests = requests_for(setting, yardstick.grid(), {0, times});
+  std::vector<Tensor> answers;
   run.attempt([&] {
     or_bad_input([&] {
-      const auto requests = writer.requests({0, yardstick.grid().shape()[0]});
       const auto solution =
           solve_and_keep(setting, requests, job, reference::SpectralOptions().max_work);
-      if (setting.ranks().is_root()) writer.append(requests, solution.answers);
+      answers = solution.answers;
       run.summary.estimate = run.summary.reference_error = solution.error;
       run.summary.reference_remark = solution.description();
     });
@@ -219,10 +221,9 @@ Summary solve_reference(Setting& setting, const Job& job) {
     Summary& summary = run.summary;
     summary.reference_kind = "spectral";
     if (summary.status != Status::Done) return;
-    if (yardstick.values().defined())
-      summary.errors = relative_errors(problem, writer.values(), yardstick.values());
-    summary.invariants = writer.drifts();
-    writer.write(job.paths.solution(), yardstick.values());
+    SolutionWriter writer(setting, yardstick, job.paths.solution(), times);
+    writer.append(requests, answers);
+    writer.finish(summary);
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;
     summary.status = Status::Inaccurate;
     summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}",

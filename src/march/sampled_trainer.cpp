@@ -1,6 +1,6 @@
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
-#include "tppinn/march/control.hpp"
+#include "tppinn/march/stopping.hpp"
 #include "tppinn/march/drift.hpp"
 #include "tppinn/march/inference.hpp"
 
@@ -97,7 +97,9 @@ class SampledTrainer : public Trainer {
     session_.require_finite(error.total());
     std::string reason;
     decide_on_root(setting_.ranks(), progress_, [&] {
-      reason = reason_to_stop(setting_, plan, error, progress_).value_or("");
+      const StopCheck found = check_stop(setting_, plan, error, progress_);
+      reason = found.reason;
+      progress_.best = found.best;
     });
     return setting_.ranks().agree(reason);
   }

@@ -16,6 +16,7 @@ using Kind = problem::ReferenceSpec::Kind;
 // A reference that nobody asked for gives up after about a minute of one core.
 constexpr double unrequested_work = 4e8;
 constexpr Index glance_points = 4096;
+constexpr Index batch_points = Index{1} << 18;
 
 Tensor moduli(const problem::Problem& problem, const Tensor& values) {
   std::vector<Tensor> fields;
@@ -40,13 +41,24 @@ std::string purpose_of(const Setting& setting, const std::vector<reference::Requ
 
 }  // namespace
 
-Errors relative_errors(const problem::Problem& problem, const Tensor& values,
-                       const Tensor& reference) {
+SquaredErrors& SquaredErrors::operator+=(const SquaredErrors& other) {
+  return *this = {complex + other.complex, modulus + other.modulus, reference + other.reference,
+                  count + other.count};
+}
+
+std::optional<Errors> SquaredErrors::relative() const {
+  if (count == 0) return std::nullopt;
   // Against a reference of zero, the error is the absolute one.
-  const double norm = reference.norm().item<double>();
-  const double size = norm > 0 ? norm : std::sqrt(reference.numel());
-  return {values.sub(reference).norm().item<double>() / size,
-          moduli(problem, values).sub(moduli(problem, reference)).norm().item<double>() / size};
+  const double size = reference > 0 ? reference : count;
+  return Errors{std::sqrt(complex / size), std::sqrt(modulus / size)};
+}
+
+SquaredErrors squared_errors(const problem::Problem& problem, const Tensor& values,
+                             const Tensor& reference) {
+  const auto squared = [](const Tensor& all) { return all.square().sum().item<double>(); };
+  return {squared(values.sub(reference)),
+          squared(moduli(problem, values).sub(moduli(problem, reference))), squared(reference),
+          static_cast<double>(reference.numel())};
 }
 
 Tensor sample_model(const Setting& setting, const network::Model& model,
@@ -67,7 +79,7 @@ reference::SpectralSolution solve_and_keep(const Setting& setting,
                                            const std::vector<reference::Request>& requests,
                                            const Job& job, double max_work) {
   const std::string purpose = purpose_of(setting, requests);
-  reference::SpectralOptions options{.max_work = max_work};
+  reference::SpectralOptions options{.max_work = max_work, .device = setting.device().options().device()};
   setting.ranks().together([&] {
     try {
       options.resume = io::read_archive(job.paths.reference());
@@ -93,15 +105,14 @@ reference::SpectralSolution solve_and_keep(const Setting& setting,
   return reference::solve_spectral(setting.problem(), requests, setting.ranks(), options);
 }
 
-Yardstick::Yardstick(Setting& setting) {
+Yardstick::Yardstick(Setting& setting) : problem_(&setting.problem()) {
   const problem::Problem& problem = setting.problem();
   setting.ranks().together([&] {
-    std::optional<reference::ReferenceFile> file;
-    if (problem.reference.kind == Kind::File) file.emplace(problem);
-    grid_ = output_grid(setting, file ? &*file : nullptr);
+    if (problem.reference.kind == Kind::File) file_.emplace(problem);
+    grid_ = output_grid(setting, file_ ? &*file_ : nullptr);
     for (const problem::MeasuredBoundary& measured : problem.measured) {
       const reference::Request request{trace_grid(setting, grid_, measured.axis), measured.symbols};
-      setting.traces.push_back({measured.axis, request, file ? file->sample(request) : Tensor()});
+      setting.traces.push_back({measured.axis, request, file_ ? file_->sample(request) : Tensor()});
     }
 
     if (problem.reference.kind == Kind::Auto || problem.reference.kind == Kind::Spectral) {
@@ -112,10 +123,12 @@ Yardstick::Yardstick(Setting& setting) {
         do_without(setting, why);
       }
     } else if (problem.reference.kind != Kind::None) {
-      kind_ = file ? "file" : "exact";
-      const reference::Request request{grid_, problem.values()};
-      if (setting.ranks().is_root())
-        values_ = file ? file->sample(request) : reference::sample_exact(problem, request);
+      kind_ = file_ ? "file" : "exact";
+      // An exact solution that is not finite at some time is bad input.
+      const comm::Range mine = setting.ranks().share(grid_.shape()[0]);
+      const Index batch = compute::ceil_div(batch_points, grid_.size() / grid_.shape()[0]);
+      for (Index first = mine.first; first < mine.end() && !file_; first += batch)
+        std::ignore = values({first, std::min(batch, mine.end() - first)});
     }
   });
 }
@@ -139,7 +152,7 @@ void Yardstick::complete(Setting& setting, const Job& job) {
     const auto solution =
         solve_and_keep(setting, requests, job,
                        is_requested ? reference::SpectralOptions().max_work : unrequested_work);
-    if (setting.ranks().is_root()) values_ = solution.answers.front();
+    if (setting.ranks().is_root()) solved_ = solution.answers.front();
     for (std::size_t n = 0; n < setting.traces.size(); ++n)
       setting.traces[n].values = solution.answers[n + 1];
     error_ = solution.error;
@@ -152,17 +165,21 @@ void Yardstick::complete(Setting& setting, const Job& job) {
 std::optional<Errors> Yardstick::glance(const Setting& setting, const network::Model& model) const {
   const comm::Range within =
       times_within(grid_.axes[expr::T], model.architecture.chart.box[expr::T], true);
-  if (!values_.defined() || within.count == 0) return std::nullopt;
+  if (kind_ == "none" || within.count == 0) return std::nullopt;
   const Index stride = compute::ceil_div(
       within.count, compute::ceil_div(glance_points, grid_.size() / grid_.shape()[0]));
-  const Index first = within.first + ((within.count - 1) % stride / 2);
-  problem::Grid grid = grid_;
-  grid.axes[expr::T].clear();
-  for (Index n = first; n < within.first + within.count; n += stride)
-    grid.axes[expr::T].push_back(grid_.axes[expr::T][n]);
-  return relative_errors(setting.problem(),
-                         sample_model(setting, model, {grid, setting.problem().values()}),
-                         values_.slice(1, first, within.first + within.count, stride));
+  const Index skipped = (within.count - 1) % stride / 2;
+  const comm::Range times{within.first + skipped, within.count - skipped};
+  const Tensor learned =
+      sample_model(setting, model, {at_times(grid_, times, stride), problem_->values()});
+  return squared_errors(*problem_, learned, values(times, stride)).relative();
+}
+
+Tensor Yardstick::values(comm::Range times, Index stride) const {
+  if (solved_.defined()) return solved_.slice(1, times.first, times.end(), stride);
+  const reference::Request request{at_times(grid_, times, stride), problem_->values()};
+  if (file_) return file_->sample(request);
+  return kind_ == "exact" ? reference::sample_exact(*problem_, request) : Tensor();
 }
 
 }  // namespace tppinn::march

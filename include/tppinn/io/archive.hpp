@@ -1,6 +1,7 @@
 // An HDF5 file as a value: named arrays and texts.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -32,6 +33,28 @@ struct Archive {
 
 /// Writes atomically, with a checksum on everything.
 void write_archive(const Path& path, const Archive& archive, const Path& backup = {});
+
+/// The same, for arrays that are too large to hold: they go to the disk some rows at a time. Faults
+/// are `std::system_error`s, and unless it is finished it leaves no file.
+class ArchiveStream {
+ public:
+  explicit ArchiveStream(Path path);
+  ~ArchiveStream();
+  ArchiveStream(const ArchiveStream&) = delete;
+  ArchiveStream& operator=(const ArchiveStream&) = delete;
+
+  /// Writes the rows from `first` on of an array that has `total`.
+  void write(const std::string& name, const Tensor& rows, std::int64_t first, std::int64_t total);
+  /// Adds the rest, whose axes may be those of the streamed arrays too.
+  void finish(const Archive& rest);
+
+ private:
+  struct File;
+  void attempt(const std::function<void()>& work) const;
+
+  Path path_;
+  std::unique_ptr<File> file_;
+};
 
 /// Reads every dataset that holds numbers, complex numbers or one text. A file of a newer format
 /// is an `InputError`.

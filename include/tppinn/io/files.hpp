@@ -17,6 +17,11 @@ std::string read_file(const Path& path);
 /// held before. With a `backup`, what it held before is kept under that name.
 void write_atomically(const Path& path, std::string_view bytes, const Path& backup = {});
 
+/// The two halves of that, for a file that something else writes: the name to write it under, and
+/// the step that makes the finished and synced draft the file.
+Path draft_of(const Path& path);
+void publish_draft(const Path& path, const Path& backup = {});
+
 /// An open file descriptor.
 class Descriptor {
  public:

@@ -9,6 +9,9 @@ namespace tppinn::march {
 /// the problem's scales.
 problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile* file);
 
+/// The grid at every `stride`th of some of its times.
+problem::Grid at_times(problem::Grid grid, comm::Range times, compute::Index stride = 1);
+
 /// A fine grid in space at the given times, whatever the output grid is.
 problem::Grid quadrature_grid(const Setting& setting, expr::Column times);
 

@@ -1,20 +1,9 @@
-// The memory that training needs, and the work that it gives each rank.
+// Whether the attempts fit in the ranks' memory.
 #pragma once
 
-#include "tppinn/march/stage.hpp"
+#include "tppinn/march/footprint.hpp"
 
 namespace tppinn::march {
-
-struct Footprint {
-  Index parameters;
-  bool has_gram;
-  double gram_bytes;  ///< for Levenberg-Marquardt's matrices
-  double bytes;       ///< on each rank's device, all told
-  double flops;       ///< of one step of the costliest optimiser, over all ranks
-};
-
-/// `with_gram` counts a Gram matrix whatever the optimisers are.
-Footprint footprint(const Setting& setting, const Attempt& attempt, bool with_gram = false);
 
 /// An attempt for each distinct stage plan, as the run would first make it.
 std::vector<Attempt> sample_attempts(const Setting& setting);

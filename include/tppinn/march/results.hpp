@@ -42,35 +42,7 @@ void write_summary(const Setting& setting, const Summary& summary, const io::Pat
 /// about to abort the job.
 void mark_failed(const io::Path& path, const std::string& message);
 
-/// Collects a solution, some times after others, and writes it.
-class SolutionWriter {
- public:
-  SolutionWriter(const Setting& setting, problem::Grid grid);
-
-  /// What `append` needs for some of the output times: the fields on the output grid, and, if
-  /// there are observables, what they depend on, on the quadrature grid.
-  [[nodiscard]] std::vector<reference::Request> requests(comm::Range times) const;
-  void append(const std::vector<reference::Request>& requests, const std::vector<Tensor>& answers,
-              const std::vector<double>& unknowns = {});
-
-  /// [components, times so far, z, y, x].
-  [[nodiscard]] Tensor values() const { return values_.slice(1, 0, filled_); }
-  [[nodiscard]] std::vector<Conservation> drifts() const;
-  /// `reference` may be undefined. Does nothing if there are no times yet.
-  void write(const io::Path& path, const Tensor& reference,
-             const std::vector<Finding>& unknowns = {}) const;
-
- private:
-  const Setting* setting_;
-  problem::Grid grid_;
-  std::vector<expr::Real> densities_;  // each observable's real and imaginary part
-  Tensor values_;
-  Tensor integrals_;  // [densities, t]
-  Tensor magnitudes_;
-  Index filled_ = 0;
-};
-
-/// Evaluates the finished stages, writes solution.h5, and fills in what follows from it.
+/// Evaluates the finished stages, streams them to solution.h5, and fills in what follows from it.
 void assemble(const Setting& setting, const Yardstick& yardstick, const FolderPaths& paths,
               Summary& summary);
 

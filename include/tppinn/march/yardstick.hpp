@@ -7,9 +7,19 @@
 
 namespace tppinn::march {
 
+/// Sums over points, which can be gathered a part of the solution at a time.
+struct SquaredErrors {
+  double complex = 0, modulus = 0;
+  double reference = 0, count = 0;
+
+  SquaredErrors& operator+=(const SquaredErrors& other);
+  /// Nothing if there are no points.
+  [[nodiscard]] std::optional<Errors> relative() const;
+};
+
 /// Of values [components, ...] against a reference of the same shape.
-Errors relative_errors(const problem::Problem& problem, const Tensor& values,
-                       const Tensor& reference);
+SquaredErrors squared_errors(const problem::Problem& problem, const Tensor& values,
+                             const Tensor& reference);
 
 /// A model on a grid, as [symbols, t, z, y, x].
 Tensor sample_model(const Setting& setting, const network::Model& model,
@@ -32,8 +42,9 @@ class Yardstick {
   void complete(Setting& setting, const Job& job);
 
   [[nodiscard]] const problem::Grid& grid() const { return grid_; }
-  /// [components, t, z, y, x]; undefined if there is no reference.
-  [[nodiscard]] const Tensor& values() const { return values_; }
+  /// [components, t, z, y, x] at every `stride`th of some output times; undefined if there is no
+  /// reference. For the root.
+  [[nodiscard]] Tensor values(comm::Range times, Index stride = 1) const;
   /// "spectral", "exact", "file" or "none".
   [[nodiscard]] const std::string& kind() const { return kind_; }
   /// Why there is none, or how it was made.
@@ -48,8 +59,10 @@ class Yardstick {
  private:
   void do_without(const Setting& setting, const reference::NotApplicable& why);
 
+  const problem::Problem* problem_;
   problem::Grid grid_;
-  Tensor values_;
+  std::optional<reference::ReferenceFile> file_;
+  Tensor solved_;  // the spectral solver's answer
   std::string kind_ = "none";
   std::string remark_;
   std::optional<double> error_;

@@ -1,0 +1,27 @@
+#include "march/controllers.hpp"
+#include "tppinn/march/planning.hpp"
+
+namespace tppinn::march {
+
+// Shortens the stage and widens the network in turn, as far as each is free.
+Proposal adapt_network(const Setting& setting, Experience state, const Report& report, double goal, Outcome outcome) {
+  const Attempt& attempt = report.attempt;
+  if (outcome == Outcome::Stands) {
+    if (report.steps < control.few_steps && attempt.retries == 0) state.length *= control.stretch;
+    if (report.steps > control.many_steps) state.length /= control.stretch;
+    return {std::move(state), false};
+  }
+  const bool may_shorten = may_resize(setting) || may_cut(setting, attempt, expr::T);
+  // Each halving gains a little, and would go on for ever if it were always tried first.
+  const bool is_short = attempt.time.length() < std::ldexp(setting.scales.time(), -1 - state.widenings);
+  if (may_widen(setting, attempt, state) && (!may_shorten || is_short || attempt.retries % 2 == 1)) {
+    ++state.widenings;
+  } else if (may_resize(setting)) {
+    state.length /= 2;
+  } else {
+    return recut(setting, std::move(state), report, goal, outcome);
+  }
+  return {std::move(state), true};
+}
+
+}  // namespace tppinn::march
