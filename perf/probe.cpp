@@ -6,9 +6,10 @@
 // Overrides, as KEY=VALUE, may follow.
 #include <fmt/format.h>
 
-#include "tppinn/march/planning.hpp"
-#include "tppinn/march/stage.hpp"
-#include "tppinn/march/yardstick.hpp"
+#include "tppinn/adapt/planning.hpp"
+#include "tppinn/march/reference_solution.hpp"
+#include "tppinn/network/storage.hpp"
+#include "tppinn/stage/stage.hpp"
 
 namespace {
 
@@ -16,8 +17,8 @@ using namespace tppinn;
 
 Tensor number(double value) { return compute::to_tensor(std::vector{value}); }
 
-io::Archive first_loss(const march::Setting& setting) {
-  march::Stage stage(setting, march::plan_attempt(setting, {}, 1, setting.domain().time().lower),
+io::Archive first_loss(const stage::RunContext& context) {
+  stage::Stage stage(context, adapt::plan_attempt(context, {}, 1, context.domain().time().lower),
                      std::nullopt);
   const network::Architecture& architecture = stage.design().architecture;
   const Tensor parameters = stage.first_trained(std::nullopt);
@@ -35,23 +36,24 @@ io::Archive first_loss(const march::Setting& setting) {
   count = 0;
   for (const loss::ResidualBlock& block : stage.blocks()) {
     const auto* stored = std::get_if<loss::StoredPoints>(&block.points);
-    archive.arrays[fmt::format("blocks/{}", count++)] =
+    const Tensor rows =
         stored != nullptr
             ? stored->rows
-            : loss::draw_points(setting.device(), std::get<loss::DrawnPoints>(block.points), 0);
+            : loss::draw_points(context.device(), std::get<loss::DrawnPoints>(block.points), 0);
+    archive.arrays[fmt::format("blocks/{}", count++)] = network::to_stored_axes(box, rows);
   }
   return archive;
 }
 
-io::Archive spectral_solve(march::Setting& setting) {
-  const problem::Problem& problem = setting.problem();
+io::Archive spectral_solve(stage::RunContext& context) {
+  const problem::Problem& problem = context.problem();
   const std::vector<reference::Request> requests{
-      {march::Yardstick(setting).grid(), problem.values()}};
+      {march::ReferenceSolution(context).grid(), problem.values()}};
   const march::Job clock{};
-  const auto found = reference::solve_spectral(problem, requests, setting.ranks());
+  const auto found = reference::solve_spectral(problem, requests, context.ranks());
   const double search = clock.seconds();
   static_cast<void>(
-      reference::solve_spectral_at(problem, requests, setting.ranks(), found.resolution));
+      reference::solve_spectral_at(problem, requests, context.ranks(), found.resolution));
 
   const reference::Resolution& chosen = found.resolution;
   return {.arrays = {{"seconds", number(clock.seconds() - search)},
@@ -60,7 +62,7 @@ io::Archive spectral_solve(march::Setting& setting) {
                      {"steps", number(static_cast<double>(chosen.steps))},
                      {"is_lawson", number(chosen.scheme == reference::Scheme::Exponential ? 0 : 1)},
                      {"half_width", number(problem.domain.box[expr::X].upper)},
-                     {"answer", found.answers.front()}}};
+                     {"answer", found.answers.front().squeeze(2)}}};
 }
 
 }  // namespace
@@ -70,8 +72,8 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
   const io::Path file = words.at(3);
   const comm::Runtime runtime;
-  march::Setting setting(problem::read_config(words.at(2), {words.begin() + 4, words.end()}),
-                         comm::place(comm::Communicator::world(), {.kind = "cpu"}));
-  const io::Archive archive = words.at(1) == "loss" ? first_loss(setting) : spectral_solve(setting);
-  if (setting.ranks().is_root()) io::write_archive(file, archive);
+  stage::RunContext context(problem::read_config(words.at(2), {words.begin() + 4, words.end()}),
+                            comm::place(comm::Communicator::world(), {.kind = "cpu"}));
+  const io::Archive archive = words.at(1) == "loss" ? first_loss(context) : spectral_solve(context);
+  if (context.ranks().is_root()) io::write_archive(file, archive);
 }

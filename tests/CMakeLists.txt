@@ -27,7 +27,7 @@ function(add_gtests name ranks filter)
 endfunction()
 
 set(jets "*/Jets.*")
-set(parallel "*/Ranks.*:Communicator.*:DividedGrid.*")
+set(parallel "*/Ranks.*:Communicator.*:DividedGrid.*:*/DividedPatches.*")
 add_gtests(jets 1 ${jets})
 add_gtests(units 1 "-${jets}:${parallel}:Cuda*")
 foreach(ranks IN ITEMS 1 2 3 4 16)

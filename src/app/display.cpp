@@ -24,7 +24,7 @@ bool prints_to_terminal() {
   return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
 }
 
-std::string span_of(const march::Attempt& attempt) {
+std::string span_of(const stage::Attempt& attempt) {
   return fmt::format("{:.5g} to {:.5g}", attempt.time.lower, attempt.time.upper);
 }
 
@@ -68,7 +68,7 @@ void Display::note(const std::string& text) {
   std::fflush(stdout);
 }
 
-void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, double done) {
+void Display::step(const stage::Attempt& attempt, const store::HistoryRow& row, double done) {
   if (!first_) {
     first_ = {row.seconds, done};
     last_shown_ = row.seconds;
@@ -88,7 +88,7 @@ void Display::step(const march::Attempt& attempt, const march::HistoryRow& row, 
   std::fflush(stdout);
 }
 
-void Display::stage(const march::StageRecord& record, const std::optional<march::Errors>& errors) {
+void Display::stage(const stage::StageRecord& record, const std::optional<store::Errors>& errors) {
   if (is_terminal_) return;
   note(fmt::format("stage {} finished: t = {}, {} patch(es), {} steps, loss {:.2e}{}",
                    record.attempt.stage, span_of(record.attempt),
@@ -103,7 +103,7 @@ void Display::close(const march::Summary& summary, const io::Path& folder) {
   for (const march::Conservation& invariant : summary.invariants) {
     note(fmt::format("{}: {:.7g}, drift {:.1e}", invariant.name, invariant.first, invariant.drift));
   }
-  for (const march::Finding& unknown : summary.unknowns) {
+  for (const inverse::Finding& unknown : summary.unknowns) {
     const auto [least, most] = std::ranges::minmax(unknown.values);
     note(fmt::format("{} = {:.8g}{}, standard error {:.1e}", unknown.name, least,
                      unknown.axis ? fmt::format(" to {:.8g}", most) : "",

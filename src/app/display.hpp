@@ -6,13 +6,13 @@
 namespace tppinn::app {
 
 /// On a terminal, one line that is redrawn. In a batch log, a plain line now and then.
-class Display : public march::Audience {
+class Display : public march::Observer {
  public:
   Display();
 
   void note(const std::string& text) override;
-  void step(const march::Attempt& attempt, const march::HistoryRow& row, double done) override;
-  void stage(const march::StageRecord& record, const std::optional<march::Errors>& errors) override;
+  void step(const stage::Attempt& attempt, const store::HistoryRow& row, double done) override;
+  void stage(const stage::StageRecord& record, const std::optional<store::Errors>& errors) override;
 
   /// The table of stages, the errors and the status.
   void close(const march::Summary& summary, const io::Path& folder);

@@ -24,7 +24,7 @@ ExitStatus exit_status(march::Status status) {
   }
 }
 
-march::Setting read_setting(const Options& options, const comm::Communicator& ranks) {
+stage::RunContext read_context(const Options& options, const comm::Communicator& ranks) {
   problem::Config config;
   ranks.together([&] { config = problem::read_config(options.config, options.overrides); });
   comm::DeviceRequest request = options.device;
@@ -32,15 +32,15 @@ march::Setting read_setting(const Options& options, const comm::Communicator& ra
   return {std::move(config), comm::place(ranks, request)};
 }
 
-ExitStatus run_job(march::Setting& setting, const Options& options, march::Job job) {
+ExitStatus run_job(stage::RunContext& context, const Options& options, march::Job job) {
   const auto display = std::make_shared<Display>();
-  const bool is_root = setting.ranks().is_root();
+  const bool is_root = context.ranks().is_root();
   job.paths = {options.output};
   job.fresh = options.fresh;
-  job.audience = display;
+  job.observer = display;
   const auto summary = options.command == Options::Command::Reference
-                           ? march::solve_reference(setting, job)
-                           : march::train(setting, job);
+                           ? march::solve_reference(context, job)
+                           : march::train(context, job);
   if (is_root) display->close(summary, options.output);
   return exit_status(summary.status);
 }
@@ -57,9 +57,9 @@ ExitStatus run(const Options& options, const comm::Communicator& ranks, march::J
     return Done;
   }
   job.stop_request = stop_requests(options.max_seconds);
-  march::Setting setting = read_setting(options, ranks);
-  if (options.has_folder()) return run_job(setting, options, std::move(job));
-  (options.command == Options::Command::Check ? check : bench)(setting, options);
+  stage::RunContext context = read_context(options, ranks);
+  if (options.has_folder()) return run_job(context, options, std::move(job));
+  (options.command == Options::Command::Check ? check : bench)(context, options);
   return Done;
 }
 
@@ -90,7 +90,7 @@ int run_and_report(int argc, char** argv) {
                     torch_error != nullptr ? torch_error->what_without_backtrace() : error.what());
     fmt::print(stderr, "tppinn-mpi: {}\n", printable(message));
     if (options && options->has_folder())
-      march::mark_failed(march::FolderPaths{options->output}.summary(), message);
+      march::mark_failed(store::FolderPaths{options->output}.summary(), message);
     if (ranks.size() > 1) comm::Runtime::abort(Failed);
     return Failed;
   }

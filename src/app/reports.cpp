@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "app/display.hpp"
-#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/bench.hpp"
 #include "tppinn/march/memory.hpp"
-#include "tppinn/march/yardstick.hpp"
+#include "tppinn/march/reference_solution.hpp"
+#include "tppinn/stage/ansatz.hpp"
 
 namespace tppinn::app {
 namespace {
@@ -27,33 +27,33 @@ std::string describe(const problem::OptimizerPlan& plan) {
   return plan.steps ? fmt::format("{} for {} steps", name, *plan.steps) : name;
 }
 
-void print_stage(const march::Setting& setting, const march::Attempt& attempt, bool is_last,
+void print_stage(const stage::RunContext& context, const stage::Attempt& attempt, bool is_last,
                  int ranks) {
-  const march::StageDesign design(setting, attempt);
-  const march::Footprint needs = march::footprint(setting, attempt);
+  const stage::StageDesign design(context, attempt);
+  const stage::Footprint needs = stage::footprint(context, attempt);
   std::vector<std::string> optimizers;
   optimizers.reserve(design.optimizers.size());
   for (const problem::OptimizerPlan& plan : design.optimizers) optimizers.push_back(describe(plan));
   const Index patches = design.architecture.partition().count();
   const std::size_t terms = design.architecture.degrees.size();
-  const std::string ansatz =
-      attempt.hidden.empty()
-          ? fmt::format("{} Chebyshev patch(es) of {} terms", patches, terms)
-          : fmt::format("{} network(s) of {} neurons and {} polynomials", patches,
-                        fmt::join(attempt.hidden, "-"), terms);
-  fmt::print("# stage {}{}: {} ({} parameters), since {}\n", attempt.stage, is_last ? " and on" : "",
-             ansatz, needs.parameters, march::choose_ansatz(setting, attempt.stage).reason);
+  const std::string ansatz = attempt.hidden.empty()
+                                 ? fmt::format("{} Chebyshev patch(es) of {} terms", patches, terms)
+                                 : fmt::format("{} network(s) of {} neurons and {} polynomials",
+                                               patches, fmt::join(attempt.hidden, "-"), terms);
+  fmt::print("# stage {}{}: {} ({} parameters), since {}\n", attempt.stage,
+             is_last ? " and on" : "", ansatz, needs.parameters,
+             stage::choose_ansatz(context, attempt.stage).reason);
   const std::string method =
-      march::is_batched(setting, attempt)
+      stage::is_batched(context, attempt)
           ? "Gauss-Newton with conjugate gradients, on points that all patches share"
           : fmt::format("{}; points: {} interior, {} initial, {} boundary",
                         fmt::join(optimizers, ", then "), design.interior_points,
                         design.initial_points, design.boundary_points);
   fmt::print("#   {}; {:.3g} GFLOP a step\n", method, needs.flops / 1e9);
   fmt::print("#   memory: {:.0f} MB a rank beside the program itself, of {:.0f} MB\n",
-             std::ceil(needs.bytes / 1e6), static_cast<double>(setting.placement.memory) / 1e6);
+             std::ceil(needs.bytes / 1e6), static_cast<double>(context.placement.memory) / 1e6);
 
-  const Index fewest = setting.device().is_cuda() ? fewest_points_per_card : fewest_points_per_core;
+  const Index fewest = context.device().is_cuda() ? fewest_points_per_card : fewest_points_per_core;
   if (patches > 1 && patches < ranks) {
     fmt::print(
         "#   too little work for {} ranks: each takes whole patches, and there are {} at first\n",
@@ -73,50 +73,50 @@ double peak_megabytes() {
 }  // namespace
 
 // The plan is printed as comments, so the whole output is a config.
-void check(march::Setting& setting, const Options& options) {
-  march::check_memory(setting);
-  const march::Yardstick yardstick(setting);
-  if (!setting.ranks().is_root()) return;
+void check(stage::RunContext& context, const Options& options) {
+  march::check_memory(context);
+  const march::ReferenceSolution reference(context);
+  if (!context.ranks().is_root()) return;
 
-  const problem::TrainingPlan& training = setting.config.training;
-  const int ranks = options.planned_ranks > 0 ? options.planned_ranks : setting.ranks().size();
-  fmt::print("# The config is valid. The plan, on {} x {}:\n", ranks, setting.device().name());
-  const auto attempts = march::sample_attempts(setting);
+  const problem::TrainingPlan& training = context.config.training;
+  const int ranks = options.planned_ranks > 0 ? options.planned_ranks : context.ranks().size();
+  fmt::print("# The config is valid. The plan, on {} x {}:\n", ranks, context.device().name());
+  const auto attempts = march::sample_attempts(context);
   if (training.edges.empty()) {
     fmt::print("# stages: chosen as the run goes; the first is {:.4g} long\n",
                attempts.front().time.length());
   } else {
     fmt::print("# stages: {}\n", training.edges.size() - 1);
   }
-  for (const march::Attempt& attempt : attempts)
-    print_stage(setting, attempt, attempt.stage > std::ssize(training.listed), ranks);
-  fmt::print("# reference: {}{}{}\n", yardstick.kind(), yardstick.remark().empty() ? "" : "; ",
-             yardstick.remark());
+  for (const stage::Attempt& attempt : attempts)
+    print_stage(context, attempt, attempt.stage > std::ssize(training.listed), ranks);
+  fmt::print("# reference: {}{}{}\n", reference.kind(), reference.remark().empty() ? "" : "; ",
+             reference.remark());
   std::vector<std::size_t> counts;
-  for (const expr::Axis axis : setting.domain().space_axes())
-    counts.push_back(yardstick.grid().axes[axis].size());
-  fmt::print("# output: {} times{}\n\n{}", yardstick.grid().axes[expr::T].size(),
+  for (const expr::Axis axis : context.domain().space_axes())
+    counts.push_back(reference.grid().axes[axis].size());
+  fmt::print("# output: {} times{}\n\n{}", reference.grid().axes[expr::T].size(),
              counts.empty() ? "" : fmt::format(" of {} points", fmt::join(counts, " x ")),
-             setting.config.resolved);
+             context.config.resolved);
 }
 
-void bench(march::Setting& setting, const Options& options) {
-  march::check_memory(setting);
+void bench(stage::RunContext& context, const Options& options) {
+  march::check_memory(context);
   // Boundary values cost the same whatever they are, so the reference is not solved for them.
-  const march::Yardstick yardstick(setting);
-  for (march::Trace& trace : setting.traces) {
+  const march::ReferenceSolution reference(context);
+  for (stage::Trace& trace : context.traces) {
     if (!trace.values.defined())
       trace.values = compute::to_tensor(std::vector{0.0}).expand(trace.request.shape());
   }
-  const auto timings = march::time_steps(setting, options.bench_steps, bench_seconds);
-  const double megabytes = setting.ranks().max(peak_megabytes());
-  if (!setting.ranks().is_root()) return;
+  const auto timings = march::time_steps(context, options.bench_steps, bench_seconds);
+  const double megabytes = context.ranks().max(peak_megabytes());
+  if (!context.ranks().is_root()) return;
 
   auto rows = nlohmann::ordered_json::array();
   for (const march::StepTiming& timing : timings) {
     rows.push_back({{"optimizer", problem::method_names.at(static_cast<int>(timing.method))},
-                    {"ranks", setting.ranks().size()},
-                    {"device", setting.device().name()},
+                    {"ranks", context.ranks().size()},
+                    {"device", context.device().name()},
                     {"parameters", timing.parameters},
                     {"points", timing.points},
                     {"steps", timing.steps},
@@ -134,8 +134,8 @@ void bench(march::Setting& setting, const Options& options) {
     return;
   }
 
-  fmt::print("{} x {}; at most {:.0f} MB a rank; milliseconds a step\n\n", setting.ranks().size(),
-             setting.device().name(), megabytes);
+  fmt::print("{} x {}; at most {:.0f} MB a rank; milliseconds a step\n\n", context.ranks().size(),
+             context.device().name(), megabytes);
   fmt::print(
       "optimizer  parameters      points  steps       step    compute     reduce      solve    "
       "points/s\n");

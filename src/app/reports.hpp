@@ -2,11 +2,11 @@
 #pragma once
 
 #include "app/options.hpp"
-#include "tppinn/march/setting.hpp"
+#include "tppinn/stage/context.hpp"
 
 namespace tppinn::app {
 
-void check(march::Setting& setting, const Options& options);
-void bench(march::Setting& setting, const Options& options);
+void check(stage::RunContext& context, const Options& options);
+void bench(stage::RunContext& context, const Options& options);
 
 }  // namespace tppinn::app

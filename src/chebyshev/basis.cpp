@@ -53,7 +53,7 @@ std::vector<double> tail_along(const Terms& terms, expr::Axis axis) {
   std::vector<double> is_last;
   for (expr::MultiIndex term : terms) {
     const bool leads = std::ranges::all_of(expr::all_axes, [&](expr::Axis other) {
-      return (getenv("LE") ? atof(getenv("LE")) : 1) * term[axis] * highest[other] >= term[other] * highest[axis] || other == axis;
+      return term[axis] * highest[other] >= term[other] * highest[axis];
     });
     const bool is_constant = term[axis] == 0;
     term[axis] += axis == expr::T ? 1 : 2;
@@ -100,13 +100,15 @@ std::vector<Coupling> differentiation(const Terms& terms, const expr::MultiIndex
   for (const expr::Axis axis : expr::all_axes) {
     const bool is_across = face && face->axis == axis;
     if (order[axis] == 0 && !is_across) continue;
-    const auto along = images(highest[axis], order[axis],
-                              is_across ? std::optional(face->is_upper ? 1.0 : -1.0) : std::nullopt);
+    const auto along =
+        images(highest[axis], order[axis],
+               is_across ? std::optional(face->is_upper ? 1.0 : -1.0) : std::nullopt);
     for (const auto& [to, from, value] : std::exchange(couplings, {})) {
       const int degree = terms[from][axis];
       for (int k = 0; k < std::ssize(along[degree]); ++k) {
         if (along[degree][k] != 0)
-          couplings.push_back({to + ((k - degree) * strides[axis]), from, value * along[degree][k]});
+          couplings.push_back(
+              {to + ((k - degree) * strides[axis]), from, value * along[degree][k]});
       }
     }
   }

@@ -13,17 +13,17 @@ constexpr int most_halvings = 5;
 constexpr std::size_t most_iterations = 1000;
 // A step sets out to shrink the residual by no more than this: the linear model is no better, or,
 // in a linear problem, float32 is not.
-const double nonlinear_forcing = getenv("NF") ? atof(getenv("NF")) : 0.02;
+constexpr double nonlinear_forcing = 0.02;
 constexpr double linear_forcing = 1e-4;
 // Conjugate gradients have settled when their last gains are this little of the loss that is left.
 // They look back over a few iterations, and over more once they have shown themselves slow.
-const double least_gain = getenv("LG") ? atof(getenv("LG")) : 0.03;
+constexpr double least_gain = 0.03;
 constexpr std::size_t least_look_back = 4;
 constexpr std::size_t look_back_share = 4;
 // A loss this near the predicted one is the least there is.
 constexpr double near_prediction = 1.2;
 // A rough solve has settled when its last gains are this little of the solution's energy.
-const double rough = getenv("RO") ? atof(getenv("RO")) : 1e-3;
+constexpr double rough = 1e-3;
 
 bool has_settled(const std::vector<double>& gains, double negligible) {
   const auto recent = static_cast<Index>(std::max(least_look_back, gains.size() / look_back_share));
@@ -85,7 +85,6 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
     Linearization there = problem_->linearize(fit.coefficients.add(step));
     for (int n = 0; n < most_halvings && !(there.loss() <= here.loss()); ++n)
       there = problem_->linearize(fit.coefficients.add(step.mul_(0.5)));
-    if (getenv("V")) fmt::print("    {:.2e} -> {:.2e} predicted {:.2e} its {}\n", std::sqrt(here.loss()), std::sqrt(there.loss()), std::sqrt(std::abs(predicted)), iterations_);
     if (!(there.loss() <= here.loss())) {
       problem_->linearize(fit.coefficients);
       fit.stop = Fit::Stop::NoDescent;
@@ -111,12 +110,10 @@ Tensor GaussNewton::product(const Tensor& vector) const {
 Tensor GaussNewton::solve(const Tensor& right_side, const Tensor& guess) {
   const Tensor excess = right_side.sub(product(guess));
   double energy = dot(guess, right_side.add(excess));
-  Tensor x = guess.add(conjugate_gradients(excess, [&](const std::vector<double>& gains) {
+  return guess.add(conjugate_gradients(excess, [&](const std::vector<double>& gains) {
     energy += gains.back();
     return has_settled(gains, rough * energy);
   }));
-  if (getenv("V")) fmt::print("    drift its {} {:.1e}\n", iterations_, energy);
-  return x;
 }
 
 }  // namespace tppinn::chebyshev

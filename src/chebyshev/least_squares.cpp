@@ -12,7 +12,7 @@ namespace tppinn::chebyshev {
 namespace {
 
 // Widths that differ by this factor count as one apart in a signature.
-const double width_step = getenv("WS") ? atof(getenv("WS")) : 1.3;
+constexpr double width_step = 1.3;
 
 }  // namespace
 

@@ -13,14 +13,14 @@ namespace {
 
 // Making a block's inverse costs as much as solving this many patches does. There may always be a
 // class for each way to lie against the walls.
-const Index patches_per_class = getenv("PC") ? atoi(getenv("PC")) : 16;
-const Index fewest_classes = getenv("FC") ? atoi(getenv("FC")) : 9;
+constexpr Index patches_per_class = 16;
+constexpr Index fewest_classes = 9;
 constexpr double coarsening = 1.25;
 // On a block with a unit diagonal. It covers rounding, and what the equations leave open, such as a
 // pressure's mean.
 constexpr double ridge = 1e-13;
 // The trace of that block's inverse, above which its float32 copy may not be positive definite.
-const double most_float_condition = getenv("FL") ? atof(getenv("FL")) : 1e7;
+constexpr double most_float_condition = 1e7;
 
 /// Patches whose signatures round alike, as finely as so many classes allow.
 std::vector<std::vector<Index>> classify(const Tensor& signatures, Index most) {
@@ -56,15 +56,15 @@ Preconditioner::Preconditioner(const LeastSquares& problem) : mesh_(&problem.mes
   double condition = 0;
   if (patches > 0) {
     const Index most = std::max(fewest_classes, patches / patches_per_class);
-    for (const std::vector<Index>& members : classify(problem.signatures().nan_to_num(0, 0), most)) {
+    for (const std::vector<Index>& members :
+         classify(problem.signatures().nan_to_num(0, 0), most)) {
       const auto [inverse, trace] = invert(problem.mean_block(members));
-      classes_.push_back({{std::ssize(order), std::ssize(members)},
-                          at::pad(inverse, {0, padding}).contiguous()});
+      classes_.push_back(
+          {{std::ssize(order), std::ssize(members)}, at::pad(inverse, {0, padding}).contiguous()});
       order.insert(order.end(), members.begin(), members.end());
       condition = std::max(condition, trace);
     }
   }
-  if (getenv("V")) fmt::print("  classes {} cond {:.1e} size {}\n", classes_.size(), condition, mesh_->size());
   if (mesh_->placement.ranks.max(condition) < most_float_condition) precision_ = at::kFloat;
   for (Class& group : classes_) group.inverse = group.inverse.to(precision_);
   order_ = at::tensor(order, mesh_->device().options(at::kLong));
@@ -78,16 +78,17 @@ Tensor Preconditioner::apply(const Tensor& vector) const {
   compute::with_precision(precision_, [&]<class T>(T /*zero*/) {
     const auto input = compute::view<T>(sorted).slice_columns(0, mesh_->size());
     const auto output = compute::view<T>(result);
-    mesh_->for_each_tile(input.rows, 2 * mesh_->width() * sizeof(T), [&](int /*worker*/, Range tile) {
-      for (const auto& [rows, inverse] : classes_) {
-        const Index first = std::max(rows.first, tile.first);
-        const Index count = std::min(rows.end(), tile.end()) - first;
-        if (count <= 0) continue;
-        mesh_->device().backend<T>().multiply(compute::Transpose::No, input.slice_rows(first, count),
-                                              compute::view<T>(inverse),
-                                              output.slice_rows(first, count));
-      }
-    });
+    mesh_->for_each_tile(input.rows, 2 * mesh_->width() * sizeof(T),
+                         [&](int /*worker*/, Range tile) {
+                           for (const auto& [rows, inverse] : classes_) {
+                             const Index first = std::max(rows.first, tile.first);
+                             const Index count = std::min(rows.end(), tile.end()) - first;
+                             if (count <= 0) continue;
+                             mesh_->device().backend<T>().multiply(
+                                 compute::Transpose::No, input.slice_rows(first, count),
+                                 compute::view<T>(inverse), output.slice_rows(first, count));
+                           }
+                         });
   });
   return is_sorted ? result : result.index_select(0, places_);
 }

@@ -13,34 +13,34 @@ namespace {
 // spend more time in reading that matrix than in arithmetic.
 constexpr Index panel_bytes_per_row = 2048;
 
-/// The rows of a patch's joints that are numbered below `number`.
-Index rows_before(const std::map<Index, Range>& joints, Index number) {
+/// The rows of a patch's interfaces that are numbered below `number`.
+Index rows_before(const std::map<Index, Range>& interfaces, Index number) {
   Index rows = 0;
-  for (const auto& [joint, range] : joints) rows += joint < number ? range.count : 0;
+  for (const auto& [interface, range] : interfaces) rows += interface < number ? range.count : 0;
   return rows;
 }
 
 }  // namespace
 
-JointRows lay_out_joints(const std::vector<ResidualBlock>& blocks, Index patches) {
+InterfaceRows lay_out_interfaces(const std::vector<ResidualBlock>& blocks, Index patches) {
   auto spanning =
       blocks | std::views::filter([](auto& b) { return b.sites.other != b.sites.patch; });
   std::map<Index, Range> all;
   for (const ResidualBlock& block : spanning) {
-    all[block.joint].count = std::ssize(block.residuals) * block.point_count();
+    all[block.interface].count = std::ssize(block.residuals) * block.point_count();
   }
   Index next = 0;
   for (Range& rows : std::views::values(all)) rows.first = std::exchange(next, next + rows.count);
-  JointRows joints(patches);
+  InterfaceRows interfaces(patches);
   for (const ResidualBlock& block : spanning)
-    joints[block.sites.patch][block.joint] = all[block.joint];
-  return joints;
+    interfaces[block.sites.patch][block.interface] = all[block.interface];
+  return interfaces;
 }
 
 template <class T>
-GramBuilder<T>::GramBuilder(Sweep<T>& sweep, Index unknowns, JointRows joints)
+GramBuilder<T>::GramBuilder(Sweep<T>& sweep, Index unknowns, InterfaceRows interfaces)
     : sweep_(sweep),
-      joints_(std::move(joints)),
+      interfaces_(std::move(interfaces)),
       size_(sweep.network_size + unknowns),
       capacity_(std::min(sweep.capacity, sweep.device.tile_points(
                                              (size_ + 1) * sweep.shape.expressions * sizeof(T)))) {
@@ -53,10 +53,10 @@ GramBuilder<T>::GramBuilder(Sweep<T>& sweep, Index unknowns, JointRows joints)
   for (int n = 0; n < device.workers(); ++n) panels_.push_back(sweep.scratch(side, columns));
 
   Index most_rows = 0;
-  for (const auto& of_patch : joints_) {
+  for (const auto& of_patch : interfaces_) {
     most_rows = std::max(most_rows, rows_before(of_patch, std::numeric_limits<Index>::max()));
   }
-  joint_rows_ = at::zeros({mine, sweep.network_size, most_rows}, device.options());
+  interface_rows_ = at::zeros({mine, sweep.network_size, most_rows}, device.options());
   if (sweep.patches == 1 && sweep.ranks.size() > 1) {
     triangle_ = at::empty({side * (side + 1) / 2}, device.options());
   }
@@ -96,7 +96,7 @@ Matrix<T> GramBuilder<T>::fill(int worker, const T* weights, std::span<const Tas
     sweep_.add_squares(worker, block, residuals);
     tile.write_jacobian(weights, columns);
     if (block.formula.spans_patches()) {
-      keep_joint_rows(panels_[worker].narrow(1, filled, task.columns()), task);
+      keep_interface_rows(panels_[worker].narrow(1, filled, task.columns()), task);
     }
     filled += task.columns();
   }
@@ -104,11 +104,12 @@ Matrix<T> GramBuilder<T>::fill(int worker, const T* weights, std::span<const Tas
 }
 
 template <class T>
-void GramBuilder<T>::keep_joint_rows(const Tensor& columns, const Task& task) const {
+void GramBuilder<T>::keep_interface_rows(const Tensor& columns, const Task& task) const {
   const Index expressions = task.block->formula.count;
-  const auto& joints = joints_[task.patch()];
-  joint_rows_[task.patch() - sweep_.my_patches.first]
-      .narrow(1, rows_before(joints, task.block->joint), joints.at(task.block->joint).count)
+  const auto& interfaces = interfaces_[task.patch()];
+  interface_rows_[task.patch() - sweep_.my_patches.first]
+      .narrow(1, rows_before(interfaces, task.block->interface),
+              interfaces.at(task.block->interface).count)
       .unflatten(1, {expressions, -1})
       .narrow(2, task.points.first, task.points.count)
       .copy_(columns.narrow(0, 0, sweep_.network_size)
@@ -189,13 +190,13 @@ Sums GramBuilder<T>::finish_patches() {
 
   Sums sums = sweep_.reduce(true);
   PatchedGram& gram = sums.gram.patched.emplace();
-  for (const auto& of_patch : joints_) {
+  for (const auto& of_patch : interfaces_) {
     const auto ranges = std::views::values(of_patch);
-    gram.joints.emplace_back(ranges.begin(), ranges.end());
+    gram.interfaces.emplace_back(ranges.begin(), ranges.end());
   }
   gram.mine = mine;
   gram.products = products_.narrow(1, 0, size_).narrow(2, 0, size_);
-  gram.joint_rows = joint_rows_;
+  gram.interface_rows = interface_rows_;
   return sums;
 }
 

@@ -17,7 +17,7 @@ class TiledLoss : public Loss {
             const std::vector<ResidualBlock>& blocks, Observer observer)
       : sweep_(placement, architecture, blocks, std::move(observer)),
         unknowns_(architecture.unknowns().outputs),
-        joints_(lay_out_joints(blocks, sweep_.patches)) {
+        interfaces_(lay_out_interfaces(blocks, sweep_.patches)) {
     for (int n = 0; n < sweep_.device.workers(); ++n) {
       residuals_.push_back(sweep_.scratch(3, sweep_.shape.expressions * sweep_.capacity));
       projections_.push_back(sweep_.projection(n).template data_ptr<double>());
@@ -58,7 +58,8 @@ class TiledLoss : public Loss {
     return sweep_.reduce(true);
   }
 
-  Tensor bend(const Tensor& parameters, const Tensor& ahead, const Tensor& behind) override {
+  Tensor second_difference(const Tensor& parameters, const Tensor& ahead,
+                           const Tensor& behind) override {
     const std::array weights{cast(parameters), cast(ahead, 1), cast(behind, 2)};
     for_each_tile(10, [&](int worker, Tile& tile, const Block& block, Matrix<T> rows) {
       for (const int n : {1, 2}) {
@@ -71,7 +72,7 @@ class TiledLoss : public Loss {
   }
 
   Sums normal_equations(const Tensor& parameters) override {
-    if (!gram_) gram_.emplace(sweep_, unknowns_, joints_);
+    if (!gram_) gram_.emplace(sweep_, unknowns_, interfaces_);
     return gram_->build(data(cast(parameters)));
   }
 
@@ -129,7 +130,7 @@ class TiledLoss : public Loss {
 
   Sweep<T> sweep_;
   Index unknowns_;
-  JointRows joints_;
+  InterfaceRows interfaces_;
   std::array<Tensor, 3> copies_;
   std::vector<Tensor> residuals_;     // by worker
   std::vector<double*> projections_;  // by worker

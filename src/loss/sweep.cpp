@@ -38,7 +38,7 @@ Sweep<T>::Sweep(const comm::Placement& placement, const network::Architecture& a
     all_points_ += static_cast<double>(block.point_count());
     if (!my_patches.contains(block.sites.patch)) continue;
     blocks.push_back({block.term,
-                      block.joint,
+                      block.interface,
                       {device, architecture, block.residuals, block.sites},
                       {device, block.points},
                       probe_for(device, block)});

@@ -12,7 +12,7 @@ using compute::Matrix;
 
 struct Block {
   Term term;
-  Index joint;
+  Index interface;
   network::Formula formula;
   Sampler sampler;
   std::optional<Sampler> probe;  // where to look at the residual, if the points follow it

@@ -2,10 +2,10 @@
 #include <ATen/ops/pad.h>
 #include <ATen/ops/zeros.h>
 
-#include "march/slab.hpp"
 #include "march/trainers.hpp"
 #include "tppinn/chebyshev/gauss_newton.hpp"
-#include "tppinn/march/stage.hpp"
+#include "tppinn/stage/slab.hpp"
+#include "tppinn/stage/stage.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -15,12 +15,14 @@ using chebyshev::Purpose;
 // A fit that is this far within its target need not converge. The fields may turn out a thousand
 // times smaller than the residuals were scaled for, and the fit must then be no worse than it.
 constexpr double far_within = 1e-3;
+// Errors along time have one sign, and add up from slab to slab, as those across space do not.
+constexpr double weight_of_time = 4;
 constexpr Index points_to_show = 256;
 // In the order of `Fit::Stop`, from the best to the worst.
 constexpr std::array stop_names{"converged", "tolerance", "stalled", "no_descent"};
 
-/// [patches, axes]: what the loss would gain if a patch lost its last terms along an axis. The terms
-/// that it lacks are their like, so this tells along which axis its error lies.
+/// [patches, axes]: what the loss would gain if a patch lost its last terms along an axis. The
+/// terms that it lacks are their like, so this tells along which axis its error lies.
 Tensor tails_of(const Tensor& coefficients, const chebyshev::Mesh& mesh,
                 const chebyshev::GaussNewton& solver) {
   const Tensor tails = at::zeros({mesh.mine.count, expr::axis_count}, coefficients.options());
@@ -31,7 +33,7 @@ Tensor tails_of(const Tensor& coefficients, const chebyshev::Mesh& mesh,
         coefficients.mul(at::pad(mask, {0, mesh.width() - mesh.size()}).to(coefficients.options()));
     tails.select(1, axis).copy_(solver.product(tail).mul_(tail).sum(1).abs_());
   }
-  if (getenv("TF")) tails.select(1, expr::T).mul_(atof(getenv("TF")));
+  tails.select(1, expr::T).mul_(weight_of_time);
   return tails;
 }
 
@@ -39,13 +41,13 @@ Tensor tails_of(const Tensor& coefficients, const chebyshev::Mesh& mesh,
 /// the slabs that are done, and the optimiser's state holds what they have found.
 class BatchedTrainer : public Trainer {
  public:
-  BatchedTrainer(const Setting& setting, const Session& session)
-      : setting_(setting),
+  BatchedTrainer(const stage::RunContext& context, const Session& session)
+      : context_(context),
         session_(session),
         state_(session.state),
         progress_(session.progress),
-        handoff_(survey(setting, state_.previous, progress_.attempt.time.lower)),
-        architecture_(StageDesign(setting, progress_.attempt).architecture),
+        handoff_(stage::survey(context, state_.previous, progress_.attempt.time.lower)),
+        architecture_(stage::StageDesign(context, progress_.attempt).architecture),
         slabs_(architecture_.partition().count(expr::T)) {
     architecture_.chart.amplitudes = handoff_.amplitudes;
   }
@@ -53,11 +55,13 @@ class BatchedTrainer : public Trainer {
   void begin(const std::optional<network::Model>& /*donor*/) override {
     const auto zeros = [](Index count) { return at::zeros({count}, at::kDouble); };
     state_.trained = zeros(architecture_.parameter_count());
-    state_.optimizer = {{"drift", zeros(architecture_.parameter_count())},
-                        {"squares", zeros(architecture_.partition().count())},
-                        {"tails", zeros(architecture_.partition().count() * expr::axis_count).view({-1, expr::axis_count})},
-                        {"terms", zeros(term_names.size())},
-                        {"stop", zeros(1)}};
+    state_.optimizer = {
+        {"drift", zeros(architecture_.parameter_count())},
+        {"squares", zeros(architecture_.partition().count())},
+        {"tails",
+         zeros(architecture_.partition().count() * expr::axis_count).view({-1, expr::axis_count})},
+        {"terms", zeros(stage::term_names.size())},
+        {"stop", zeros(1)}};
   }
 
   void train() override {
@@ -72,9 +76,11 @@ class BatchedTrainer : public Trainer {
   Assessment assess() override {
     const network::Model model{architecture_, state_.trained};
     const std::vector<double> squares = compute::to_vector(state_.optimizer.at("squares"));
-    LocalError error = relative_to_fields(setting_, progress_.attempt, handoff_, model, squares, 0);
+    stage::LocalError error =
+        stage::relative_to_fields(context_, progress_.attempt, handoff_, model, squares, 0);
     error.tails = compute::to_rows(state_.optimizer.at("tails"));
-    return {model, error,
+    return {model,
+            error,
             {.method = problem::Method::LevenbergMarquardt,
              .terms = compute::to_vector(state_.optimizer.at("terms")),
              .done = 1,
@@ -85,8 +91,8 @@ class BatchedTrainer : public Trainer {
 
   [[nodiscard]] std::map<std::string, Tensor> some_points() const override {
     const network::Partition partition = architecture_.partition();
-    const chebyshev::Mesh mesh({comm::Communicator::self(), setting_.device(), 0}, partition,
-                               setting_.domain().periodic, architecture_.degrees, {});
+    const chebyshev::Mesh mesh({comm::Communicator::self(), context_.device(), 0}, partition,
+                               context_.domain().periodic, architecture_.degrees, {});
     const auto pick = [&](const std::optional<chebyshev::Face>& face) {
       const Tensor points = mesh.rule(face, Purpose::Check).points;
       const std::vector<Index> members = mesh.members(face);
@@ -95,7 +101,7 @@ class BatchedTrainer : public Trainer {
     };
     std::map<std::string, Tensor> points{{"pde", pick({})}, {"initial", pick({{expr::T, false}})}};
     std::vector<Tensor> walls;
-    for (const problem::BoundaryCondition& condition : setting_.problem().boundary)
+    for (const problem::BoundaryCondition& condition : context_.problem().boundary)
       walls.push_back(pick({{condition.axis, condition.is_upper}}));
     if (!walls.empty()) points["boundary"] = at::cat(walls, 1);
     return points;
@@ -104,18 +110,22 @@ class BatchedTrainer : public Trainer {
  private:
   /// What the slab starts from: the one before it in these parameters, or else `earlier`.
   [[nodiscard]] std::optional<network::Model> before(
-      Index position, const Tensor& parameters, const std::optional<network::Model>& earlier) const {
+      Index position, const Tensor& parameters,
+      const std::optional<network::Model>& earlier) const {
     return position == 0 ? earlier : network::Model{architecture_, parameters}.slab(position - 1);
   }
 
   void solve(Index position) {
     const Tensor drifts = state_.optimizer.at("drift");
     const auto fields = before(position, state_.trained, state_.previous);
-    const Slab slab(setting_, architecture_, handoff_, position, fields);
+    const stage::Slab slab(context_, architecture_, handoff_, position, fields);
     chebyshev::LeastSquares problem = slab.problem(Purpose::Fit);
     chebyshev::GaussNewton solver(problem, session_.poll);
     const double enough =
-        std::pow(far_within * std::min(progress_.attempt.target, setting_.config.training.tolerance.value_or(0)), 2) / static_cast<double>(slabs_);
+        std::pow(far_within * std::min(progress_.attempt.target,
+                                       context_.config.training.tolerance.value_or(0)),
+                 2) /
+        static_cast<double>(slabs_);
     const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields, true), enough);
     const chebyshev::Linearization check = slab.problem(Purpose::Check).linearize(fit.coefficients);
     session_.require_finite(check.loss() + fit.path.back().loss());
@@ -127,7 +137,6 @@ class BatchedTrainer : public Trainer {
     const Tensor drift =
         solver.solve(pull, inherited ? slab.first_guess(inherited, false) : slab.mesh().zeros());
     const Tensor tails = tails_of(fit.coefficients, slab.mesh(), solver);
-    if (getenv("V") && setting_.ranks().is_root()) fmt::print("t {:.4g}+{:.3g} patches {}x{} fit {:.2e} check {:.2e} target {:.2e} steps {} its {}\n", progress_.attempt.time.lower, progress_.attempt.time.length(), slab.mesh().partition.count(expr::X), slab.mesh().partition.count() / slab.mesh().partition.count(expr::X), std::sqrt(fit.path.back().loss()), std::sqrt(check.loss()), progress_.attempt.target, fit.path.size() - 1, fit.iterations);
 
     slab.store(fit.coefficients, state_.trained);
     slab.store(drift, drifts);
@@ -139,7 +148,7 @@ class BatchedTrainer : public Trainer {
   void record(const chebyshev::Fit& fit, Index position) {
     const auto terms_of = [](const chebyshev::Linearization& point) {
       std::vector<double> terms(point.terms.begin(), point.terms.end());
-      terms.resize(term_names.size());
+      terms.resize(stage::term_names.size());
       return terms;
     };
     const Index steps = std::ssize(fit.path) - 1;
@@ -153,19 +162,20 @@ class BatchedTrainer : public Trainer {
     state_.optimizer.at("stop").clamp_min_(static_cast<int>(fit.stop));
   }
 
-  const Setting& setting_;
+  const stage::RunContext& context_;
   const Session& session_;
-  Checkpoint& state_;
-  Progress& progress_;
-  Handoff handoff_;
+  store::Checkpoint& state_;
+  stage::Progress& progress_;
+  stage::Handoff handoff_;
   network::Architecture architecture_;
   Index slabs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_batched_trainer(const Setting& setting, const Session& session) {
-  return std::make_unique<BatchedTrainer>(setting, session);
+std::unique_ptr<Trainer> make_batched_trainer(const stage::RunContext& context,
+                                              const Session& session) {
+  return std::make_unique<BatchedTrainer>(context, session);
 }
 
 }  // namespace tppinn::march

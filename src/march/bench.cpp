@@ -1,11 +1,11 @@
 #include "tppinn/march/bench.hpp"
 
 #include "march/consensus.hpp"
-#include "march/slab.hpp"
+#include "tppinn/adapt/planning.hpp"
 #include "tppinn/chebyshev/preconditioner.hpp"
-#include "tppinn/march/ansatz.hpp"
 #include "tppinn/march/job.hpp"
-#include "tppinn/march/planning.hpp"
+#include "tppinn/stage/ansatz.hpp"
+#include "tppinn/stage/slab.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -21,13 +21,13 @@ std::pair<Index, double> repeat(const comm::Communicator& ranks, Index steps, do
 }
 
 /// For batched patches a step is one iteration of conjugate gradients, without its sums.
-StepTiming time_iterations(const Setting& setting, const Attempt& attempt, Index steps,
-                           double seconds) {
+StepTiming time_iterations(const stage::RunContext& context, const stage::Attempt& attempt,
+                           Index steps, double seconds) {
   const std::optional<network::Model> none;
-  const Handoff handoff = survey(setting, none, attempt.time.lower);
-  network::Architecture architecture = StageDesign(setting, attempt).architecture;
+  const stage::Handoff handoff = stage::survey(context, none, attempt.time.lower);
+  network::Architecture architecture = stage::StageDesign(context, attempt).architecture;
   architecture.chart.amplitudes = handoff.amplitudes;
-  const Slab slab(setting, architecture, handoff, 0, none);
+  const stage::Slab slab(context, architecture, handoff, 0, none);
   chebyshev::LeastSquares problem = slab.problem(chebyshev::Purpose::Fit);
   const chebyshev::Linearization here = problem.linearize(slab.first_guess(none, true));
   const chebyshev::Preconditioner preconditioner(problem);
@@ -36,14 +36,14 @@ StepTiming time_iterations(const Setting& setting, const Attempt& attempt, Index
   const auto iterate = [&](Index /*number*/) {
     const Job clock{};
     const Tensor direction = preconditioner.apply(residual);
-    setting.device().synchronize();
+    context.device().synchronize();
     solve += clock.seconds();
     problem.normal_product(direction);
-    setting.device().synchronize();
+    context.device().synchronize();
   };
   iterate(0);
   solve = 0;
-  const auto [taken, total] = repeat(setting.ranks(), steps, seconds, iterate);
+  const auto [taken, total] = repeat(context.ranks(), steps, seconds, iterate);
   const auto each = [count = static_cast<double>(taken)](double all) { return all / count; };
   const Index patches = slab.mesh().partition.count();
   return {.method = problem::Method::LevenbergMarquardt,
@@ -59,28 +59,29 @@ StepTiming time_iterations(const Setting& setting, const Attempt& attempt, Index
 
 }  // namespace
 
-std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double seconds) {
-  const comm::Communicator& ranks = setting.ranks();
+std::vector<StepTiming> time_steps(const stage::RunContext& context, Index steps, double seconds) {
+  const comm::Communicator& ranks = context.ranks();
   double compute = 0;
   double reduce = 0;
-  Progress first;
+  stage::Progress first;
   decide_on_root(ranks, first, [&] {
-    first.attempt = plan_attempt(setting, {}, 1, setting.domain().time().lower);
+    first.attempt = adapt::plan_attempt(context, {}, 1, context.domain().time().lower);
   });
-  if (is_batched(setting, first.attempt)) return {time_iterations(setting, first.attempt, steps, seconds)};
-  Stage stage(setting, first.attempt, std::nullopt,
-              {.compute_seconds = &compute, .reduce_seconds = &reduce});
+  if (stage::is_batched(context, first.attempt))
+    return {time_iterations(context, first.attempt, steps, seconds)};
+  stage::Stage stage(context, first.attempt, std::nullopt,
+                     {.compute_seconds = &compute, .reduce_seconds = &reduce});
 
   std::vector<StepTiming> timings;
   for (const problem::OptimizerPlan& plan : stage.design().optimizers) {
-    const auto optimizer = optimize::Optimizer::create(plan, setting.placement);
+    const auto optimizer = optimize::Optimizer::create(plan, context.placement);
     Tensor trained = stage.first_trained(std::nullopt);
     optimize::State state;
     stage.use_fixed_points();
     const auto step = [&](Index number) {
-      if (resamples(setting.config.training.stage(1), plan)) stage.resample(trained, number);
+      if (resamples(context.config.training.stage(1), plan)) stage.resample(trained, number);
       const double loss = optimizer->step(stage, trained, state).before.loss;
-      setting.device().synchronize();
+      context.device().synchronize();
       return loss;
     };
 

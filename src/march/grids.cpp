@@ -20,12 +20,13 @@ struct Fineness {
 constexpr auto finenesses = std::to_array<Fineness>(
     {{1, 1, 200, 20000}, {256, 4096, 200, 20000}, {64, 256, 50, 500}, {32, 64, 20, 100}});
 
-bool is_line(const Setting& setting) { return setting.domain().dimensions() <= 1; }
+bool is_line(const stage::RunContext& context) { return context.domain().dimensions() <= 1; }
 
 /// Four intervals for each length or time in which the fields change by their own size.
-Index natural_intervals(const Setting& setting, expr::Axis axis) {
-  const auto [fewest, most, time_multiple, most_times] = finenesses.at(setting.domain().dimensions());
-  const double wanted = 4 * setting.domain().box[axis].length() / setting.scales.length(axis);
+Index natural_intervals(const stage::RunContext& context, expr::Axis axis) {
+  const auto [fewest, most, time_multiple, most_times] =
+      finenesses.at(context.domain().dimensions());
+  const double wanted = 4 * context.domain().box[axis].length() / context.scales.length(axis);
   if (axis == expr::T)
     return compute::round_up(std::llround(std::clamp(wanted, 1.0, most_times)), time_multiple);
   return static_cast<Index>(
@@ -38,23 +39,23 @@ expr::Column divided(const problem::Domain& domain, expr::Axis axis, Index inter
                                 domain.periodic[axis]);
 }
 
-expr::Column natural_axis(const Setting& setting, expr::Axis axis, Index refinement = 1) {
-  const bool is_absent = setting.domain().box[axis].length() == 0;
-  return divided(setting.domain(), axis,
-                 is_absent ? 1 : refinement * natural_intervals(setting, axis));
+expr::Column natural_axis(const stage::RunContext& context, expr::Axis axis, Index refinement = 1) {
+  const bool is_absent = context.domain().box[axis].length() == 0;
+  return divided(context.domain(), axis,
+                 is_absent ? 1 : refinement * natural_intervals(context, axis));
 }
 
 }  // namespace
 
-problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile* file) {
-  const problem::Domain& domain = setting.domain();
+problem::Grid output_grid(const stage::RunContext& context, const reference::ReferenceFile* file) {
+  const problem::Domain& domain = context.domain();
   problem::Grid grid;
   for (const expr::Axis axis : expr::all_axes) {
-    if (const auto count = setting.config.output.points[axis]) {
+    if (const auto count = context.config.output.points[axis]) {
       grid.axes[axis] = problem::evenly_spaced(domain.box[axis], *count, domain.periodic[axis]);
     } else {
       const auto own = file != nullptr ? file->own_axis(axis) : std::nullopt;
-      grid.axes[axis] = own.value_or(natural_axis(setting, axis));
+      grid.axes[axis] = own.value_or(natural_axis(context, axis));
     }
   }
   return grid;
@@ -66,10 +67,10 @@ problem::Grid at_times(problem::Grid grid, comm::Range times, Index stride) {
   return grid;
 }
 
-problem::Grid quadrature_grid(const Setting& setting, expr::Column times) {
+problem::Grid quadrature_grid(const stage::RunContext& context, expr::Column times) {
   problem::Grid grid;
   for (const expr::Axis axis : expr::all_axes)
-    grid.axes[axis] = natural_axis(setting, axis, is_line(setting) ? 4 : 1);
+    grid.axes[axis] = natural_axis(context, axis, is_line(context) ? 4 : 1);
   grid.axes[expr::T] = std::move(times);
   return grid;
 }
@@ -87,12 +88,13 @@ Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& gr
   return along(expr::Z).outer(along(expr::Y).outer(along(expr::X)).flatten()).flatten();
 }
 
-problem::Grid trace_grid(const Setting& setting, const problem::Grid& output, expr::Axis axis) {
-  const problem::Domain& domain = setting.domain();
+problem::Grid trace_grid(const stage::RunContext& context, const problem::Grid& output,
+                         expr::Axis axis) {
+  const problem::Domain& domain = context.domain();
   const Index intervals =
-      compute::round_up(is_line(setting) ? trace_times : trace_times / 8, output.shape()[0] - 1);
-  problem::Grid grid{{natural_axis(setting, expr::X), natural_axis(setting, expr::Y), natural_axis(setting, expr::Z),
-                      divided(domain, expr::T, intervals)}};
+      compute::round_up(is_line(context) ? trace_times : trace_times / 8, output.shape()[0] - 1);
+  problem::Grid grid{{natural_axis(context, expr::X), natural_axis(context, expr::Y),
+                      natural_axis(context, expr::Z), divided(domain, expr::T, intervals)}};
   grid.axes[axis] = {domain.box[axis].lower, domain.box[axis].upper};
   return grid;
 }

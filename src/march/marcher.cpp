@@ -4,13 +4,13 @@
 
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
-#include "tppinn/march/ansatz.hpp"
-#include "tppinn/march/budget.hpp"
-#include "tppinn/march/controller.hpp"
-#include "tppinn/march/planning.hpp"
+#include "tppinn/adapt/budget.hpp"
+#include "tppinn/adapt/controller.hpp"
+#include "tppinn/adapt/planning.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/network/polynomials.hpp"
 #include "tppinn/network/storage.hpp"
+#include "tppinn/stage/ansatz.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -20,25 +20,25 @@ constexpr double largest_drift = 1e12;
 
 }  // namespace
 
-Marcher::Marcher(const Setting& setting, const Yardstick& yardstick, const Store& store,
-                 const Job& job, Checkpoint state)
-    : setting_(setting),
-      yardstick_(yardstick),
+Marcher::Marcher(const stage::RunContext& context, const ReferenceSolution& reference,
+                 const store::Store& store, const Job& job, store::Checkpoint state)
+    : context_(context),
+      reference_(reference),
       store_(store),
       job_(job),
       state_(std::move(state)),
-      progress_(state_.progress.value_or(Progress{})),
+      progress_(state_.progress.value_or(stage::Progress{})),
       earlier_seconds_(state_.seconds),
       last_save_(job.seconds()) {
-  if (!state_.progress) progress_.attempt.time.lower = setting.domain().time().lower;
-  if (state_.trained.defined()) state_.trained = state_.trained.to(setting.device().options());
+  if (!state_.progress) progress_.attempt.time.lower = context.domain().time().lower;
+  if (state_.trained.defined()) state_.trained = state_.trained.to(context.device().options());
 }
 
 void Marcher::open_pass() {
-  setting_.ranks().on_root([&] {
+  context_.ranks().on_root([&] {
     store_.begin_pass(progress_.experience.pass);
     std::vector<std::string> names;
-    for (const problem::Unknown& unknown : setting_.problem().unknowns)
+    for (const problem::Unknown& unknown : context_.problem().unknowns)
       names.push_back(unknown.name);
     history_.emplace(job_.paths.history(), names, progress_.attempt.stage, progress_.stage_steps);
   });
@@ -54,16 +54,16 @@ void Marcher::run() {
 }
 
 bool Marcher::train_pass() {
-  const Interval& horizon = setting_.domain().time();
+  const Interval& horizon = context_.domain().time();
   open_pass();
   while (progress_.attempt.time.lower < horizon.upper) train_stage();
-  const Experience last = progress_.experience;
-  decide_on_root(setting_.ranks(), progress_, [&] {
-    const auto next = next_pass(setting_, last);
+  const stage::ControllerState last = progress_.experience;
+  decide_on_root(context_.ranks(), progress_, [&] {
+    const auto next = adapt::next_pass(context_, last);
     if (!next) return;
-    job_.audience->note(
+    job_.observer->note(
         fmt::format("errors have grown to about {:.1e}; starting again, {:.2g} times as carefully",
-                    estimate_error(last, horizon.length()), last.caution / next->caution));
+                    adapt::estimate_error(last, horizon.length()), last.caution / next->caution));
     progress_ = {};
     progress_.attempt.time = {horizon.lower, horizon.lower};
     progress_.experience = *next;
@@ -79,24 +79,25 @@ void Marcher::train_stage() {
 }
 
 std::optional<network::Model> Marcher::train_attempt(const std::optional<network::Model>& donor) {
-  const comm::Communicator& ranks = setting_.ranks();
-  Attempt& attempt = progress_.attempt;
+  const comm::Communicator& ranks = context_.ranks();
+  stage::Attempt& attempt = progress_.attempt;
   const bool is_new = !state_.trained.defined();
   if (is_new) {
     decide_on_root(ranks, progress_, [&] {
-      attempt = plan_attempt(setting_, progress_.experience, attempt.stage, attempt.time.lower,
-                             attempt.retries);
+      attempt = adapt::plan_attempt(context_, progress_.experience, attempt.stage,
+                                    attempt.time.lower, attempt.retries);
     });
   }
-  require_memory(setting_, attempt);
+  require_memory(context_, attempt);
   const Session session{.state = state_,
                         .progress = progress_,
                         .poll = [this] { poll(); },
                         .offer_checkpoint = [this] { offer_checkpoint(); },
                         .require_finite = [this](double loss) { require_finite(loss); },
                         .log = [this](const LogEntry& entry) { log(entry); }};
-  const auto trainer = is_batched(setting_, attempt) ? make_batched_trainer(setting_, session)
-                                                     : make_sampled_trainer(setting_, session);
+  const auto trainer = stage::is_batched(context_, attempt)
+                           ? make_batched_trainer(context_, session)
+                           : make_sampled_trainer(context_, session);
   if (is_new) trainer->begin(donor);
   trainer->train();
   // Several stage files are about to be written, and a kill between them must not change them.
@@ -104,13 +105,14 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
   const Assessment result = trainer->assess();
 
   // A stop while the drift is carried must find the progress as it was before judgement.
-  Progress judged = progress_;
+  stage::Progress judged = progress_;
   bool stands = false;
   decide_on_root(ranks, judged, [&] {
-    const Verdict verdict = decide(setting_, judged.experience,
-                                   {attempt, judged.attempt_steps, result.error,
-                                    apportion(setting_.scales, result.model, result.error), result.unknowns});
-    stands = verdict.decision == Decision::Accept;
+    const adapt::Verdict verdict = adapt::decide(
+        context_, judged.experience,
+        {attempt, judged.attempt_steps, result.error,
+         adapt::apportion(context_.scales, result.model, result.error), result.unknowns});
+    stands = verdict.decision == adapt::Decision::Accept;
     judged.experience = verdict.state;
   });
   if (!ranks.any(stands)) {
@@ -134,18 +136,18 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
 }
 
 Tensor Marcher::account_for(const network::Model& drift, double size_of_fields,
-                            Experience& experience) const {
-  const double size = setting_.ranks().agree(network::size_of_polynomials(drift) / size_of_fields);
+                            stage::ControllerState& experience) const {
+  const double size = context_.ranks().agree(network::size_of_polynomials(drift) / size_of_fields);
   if (std::isfinite(size)) {
     experience.squared_drift += size * size * progress_.attempt.time.length();
     return drift.parameters.mul(std::min(1.0, largest_drift / size));
   }
   // An error that cannot be followed may be as large as the fields, all through the horizon.
-  const double horizon = setting_.domain().time().length();
+  const double horizon = context_.domain().time().length();
   if (experience.squared_drift >= horizon) return {};
   experience.squared_drift = horizon;
-  if (setting_.ranks().is_root()) {
-    job_.audience->note(fmt::format(
+  if (context_.ranks().is_root()) {
+    job_.observer->note(fmt::format(
         "the linearised equations cannot be solved in stage {}, so the growth of errors "
         "is unknown, and the estimate vouches for no digit",
         progress_.attempt.stage));
@@ -156,65 +158,66 @@ Tensor Marcher::account_for(const network::Model& drift, double size_of_fields,
 void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
                             const std::map<std::string, Tensor>& points) {
   const auto& [model, error, last, unknowns] = result;
-  const bool is_joint = setting_.problem().is_inverse();
+  const bool is_joint = context_.problem().is_inverse();
   const network::Partition by_stage{
       {}, network::in_time(is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>())};
   const Index count = by_stage.count();
   std::map<std::string, std::vector<Tensor>> members;  // of each term, by stage
   for (const auto& [term, all] : points) members[term] = by_stage.sort(all);
-  FinishedStage finished{{.attempt = progress_.attempt,
-                          .steps = progress_.stage_steps,
-                          .loss = last.loss(),
-                          .local_error = error.equations / std::sqrt(count),
-                          .stops = progress_.stops,
-                          .experience = progress_.experience,
-                          .unknowns = unknowns},
-                         {},
-                         drift};
+  store::FinishedStage finished{{.attempt = progress_.attempt,
+                                 .steps = progress_.stage_steps,
+                                 .loss = last.loss(),
+                                 .local_error = error.equations / std::sqrt(count),
+                                 .stops = progress_.stops,
+                                 .experience = progress_.experience,
+                                 .unknowns = unknowns},
+                                {},
+                                drift};
   for (Index n = 0; n < count; ++n) {
     finished.model = is_joint ? model.slab(n) : model;
     finished.record.attempt.cuts = finished.model.architecture.cuts;
     finished.record.attempt.stage = progress_.attempt.stage + n;
     finished.record.attempt.time = finished.model.architecture.chart.box[expr::T];
     for (const auto& [term, all] : points)
-      finished.points[term] = network::to_stored_axes(setting_.domain().box, all.index_select(1, members[term][n]));
-    setting_.ranks().on_root([&] {
+      finished.points[term] =
+          network::to_stored_axes(context_.domain().box, all.index_select(1, members[term][n]));
+    context_.ranks().on_root([&] {
       if (history_) history_->sync();
       store_.save(finished);
-      job_.audience->stage(finished.record, yardstick_.glance(setting_, finished.model));
+      job_.observer->stage(finished.record, reference_.glance(context_, finished.model));
     });
   }
-  if (!unknowns.values.empty() && unknowns.covariance.empty() && setting_.ranks().is_root()) {
-    job_.audience->note(
+  if (!unknowns.values.empty() && unknowns.covariance.empty() && context_.ranks().is_root()) {
+    job_.observer->note(
         "there are no standard errors: J'J does not fit in memory, or is singular to rounding");
   }
-  state_ = Checkpoint::after(finished, 0);
+  state_ = store::Checkpoint::after(finished, 0);
   progress_ = state_.progress.value_or(progress_);
   save();
 }
 
 void Marcher::log(const LogEntry& entry) {
-  setting_.ranks().on_root([&] {
-    const HistoryRow row{
+  context_.ranks().on_root([&] {
+    const store::HistoryRow row{
         .stage = progress_.attempt.stage,
         .step = progress_.stage_steps,
         .seconds = seconds(),
         .optimizer = problem::method_names.at(static_cast<int>(entry.method)),
         .loss = entry.loss(),
         .terms = entry.terms,
-        .errors = entry.model ? yardstick_.glance(setting_, entry.model()) : std::nullopt,
+        .errors = entry.model ? reference_.glance(context_, entry.model()) : std::nullopt,
         .unknowns = entry.unknowns};
     if (history_) history_->append(row);
     const Interval& time = progress_.attempt.time;
-    const Interval& horizon = setting_.domain().time();
+    const Interval& horizon = context_.domain().time();
     const double reached = std::lerp(time.lower, time.upper, std::min(1.0, entry.done));
-    job_.audience->step(progress_.attempt, row, (reached - horizon.lower) / horizon.length());
+    job_.observer->step(progress_.attempt, row, (reached - horizon.lower) / horizon.length());
   });
 }
 
 void Marcher::offer_checkpoint() {
-  const bool is_due = job_.seconds() - last_save_ >= setting_.config.output.checkpoint_seconds;
-  if (setting_.ranks().agree(is_due ? 1 : 0) > 0) save();
+  const bool is_due = job_.seconds() - last_save_ >= context_.config.output.checkpoint_seconds;
+  if (context_.ranks().agree(is_due ? 1 : 0) > 0) save();
 }
 
 void Marcher::require_finite(double loss) const {
@@ -227,16 +230,16 @@ void Marcher::require_finite(double loss) const {
 }
 
 void Marcher::poll() const {
-  if (setting_.ranks().any(!job_.stop_request().empty())) throw Interrupted("during training");
+  if (context_.ranks().any(!job_.stop_request().empty())) throw Interrupted("during training");
 }
 
 void Marcher::save() {
   // A step that has overflowed shows only in the next loss, and must not replace a good state.
   if (state_.trained.defined())
-    require_finite(setting_.ranks().agree(state_.trained.sum().item<double>()));
+    require_finite(context_.ranks().agree(state_.trained.sum().item<double>()));
   state_.progress = progress_;
   state_.seconds = seconds();
-  setting_.ranks().on_root([&] {
+  context_.ranks().on_root([&] {
     if (history_) history_->sync();
     store_.save(state_);
   });

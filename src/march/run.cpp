@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "march/recovery.hpp"
 #include "march/solution_writer.hpp"
-#include "tppinn/march/ansatz.hpp"
-#include "tppinn/march/budget.hpp"
+#include "tppinn/adapt/budget.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
+#include "tppinn/stage/ansatz.hpp"
+#include "tppinn/store/recovery.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -15,46 +15,46 @@ namespace {
 /// What both kinds of run do around their work.
 class Run {
  public:
-  Run(const Setting& setting, const Job& job, bool solves_reference)
-      : setting_(setting), job_(job), store_(job.paths, setting.config) {
-    summary.devices = setting.ranks().gather(setting.device().name());
-    Recovery recovery;
-    setting.ranks().on_root([&] {
+  Run(const stage::RunContext& context, const Job& job, bool solves_reference)
+      : context_(context), job_(job), store_(job.paths, context.config) {
+    summary.devices = context.ranks().gather(context.device().name());
+    store::Recovery recovery;
+    context.ranks().on_root([&] {
       lock_.emplace(job.paths);
-      recovery = recover(setting.config, job.paths, job.fresh, store_, solves_reference);
+      recovery = store::recover(context.config, job.paths, job.fresh, store_, solves_reference);
     });
-    setting.ranks().together([&] { checkpoint = store_.load(); });
+    context.ranks().together([&] { checkpoint = store_.load(); });
     if (!lock_) return;
     checkpoint.seconds = std::max(checkpoint.seconds, recovery.seconds);
     writes_config_ = !recovery.has_users_config;
     notes_ = recovery.notes;
-    notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", setting.config.title,
-                                              setting.ranks().size(), setting.device().name()));
-    if (const int idle = setting.placement.idle_cores; idle > 0) {
+    notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", context.config.title,
+                                              context.ranks().size(), context.device().name()));
+    if (const int idle = context.placement.idle_cores; idle > 0) {
       notes_.push_back(fmt::format(
           "{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none",
           idle));
     }
   }
 
-  [[nodiscard]] const Store& store() const { return store_; }
+  [[nodiscard]] const store::Store& store() const { return store_; }
 
   /// Does the work, and turns the ways in which it can end into a status.
   void attempt(const std::function<void()>& work) {
     try {
-      setting_.ranks().on_root([&] {
-        for (const std::string& note : notes_) job_.audience->note(note);
+      context_.ranks().on_root([&] {
+        for (const std::string& note : notes_) job_.observer->note(note);
         // In this order, the same command finds a config that it knows after a kill at any moment.
-        if (writes_config_) io::write_atomically(job_.paths.config(), setting_.config.resolved);
+        if (writes_config_) io::write_atomically(job_.paths.config(), context_.config.resolved);
         store_.save(checkpoint);
-        write_summary(setting_, summary, job_.paths.summary());
+        write_summary(context_, summary, job_.paths.summary());
       });
       work();
       summary.status = Status::Done;
     } catch (const Interrupted&) {
       summary.status = Status::Interrupted;
       summary.message = fmt::format("stopped by {}; the same command resumes",
-                                    std::ranges::max(setting_.ranks().gather(job_.stop_request())));
+                                    std::ranges::max(context_.ranks().gather(job_.stop_request())));
     } catch (const SharedFault& fault) {
       summary.status = Status::Failed;
       summary.message = fault.what();
@@ -71,36 +71,36 @@ class Run {
   Summary close(const std::function<void()>& write_results) {
     const auto write_summary_file = [&] {
       summary.wall_seconds = checkpoint.seconds + job_.seconds();
-      write_summary(setting_, summary, job_.paths.summary());
+      write_summary(context_, summary, job_.paths.summary());
     };
     for (const auto& write : {write_results, std::function<void()>(write_summary_file)}) {
       try {
-        setting_.ranks().on_root(write);
+        context_.ranks().on_root(write);
       } catch (const SharedFault& fault) {
         if (summary.status != Status::Failed) summary.message = fault.what();
         summary.status = Status::Failed;
       }
     }
-    summary.status = static_cast<Status>(setting_.ranks().agree(static_cast<int>(summary.status)));
+    summary.status = static_cast<Status>(context_.ranks().agree(static_cast<int>(summary.status)));
     return summary;
   }
 
-  Checkpoint checkpoint;
+  store::Checkpoint checkpoint;
   Summary summary;
 
  private:
-  const Setting& setting_;
+  const stage::RunContext& context_;
   const Job& job_;
-  Store store_;
-  std::optional<FolderLock> lock_;
+  store::Store store_;
+  std::optional<store::FolderLock> lock_;
   std::vector<std::string> notes_;
   bool writes_config_ = false;
 };
 
-std::string advice(const Setting& setting, const Experience& experience) {
-  if (setting.is_ill_posed)
+std::string advice(const stage::RunContext& context, const stage::ControllerState& experience) {
+  if (context.is_ill_posed)
     return "the problem is ill-posed, which limits any method; shorten the horizon";
-  if (experience.squared_drift > experience.squared_error * setting.domain().time().length()) {
+  if (experience.squared_drift > experience.squared_error * context.domain().time().length()) {
     return "the equations magnify small errors; shorten the horizon, or start again with --fresh "
            "and a smaller tolerance";
   }
@@ -119,8 +119,8 @@ bool is_decisive(double measured, double reference_error, double tolerance) {
 }
 
 /// By the reference where that is good enough to tell, and otherwise by the estimate.
-void judge_accuracy(const Setting& setting, Summary& summary) {
-  const problem::TrainingPlan& training = setting.config.training;
+void judge_accuracy(const stage::RunContext& context, Summary& summary) {
+  const problem::TrainingPlan& training = context.config.training;
   if (summary.status != Status::Done || !training.tolerance) return;
   const double tolerance = *training.tolerance;
   const double reference_error = summary.reference_error.value_or(0);
@@ -135,9 +135,9 @@ void judge_accuracy(const Setting& setting, Summary& summary) {
   }
 
   // Boundary values from the reference bring its error with them, and no residual shows that.
-  const double inherited = setting.traces.empty() ? 0 : reference_error;
+  const double inherited = context.traces.empty() ? 0 : reference_error;
   const double error = measured.value_or(summary.estimate.value_or(0) + inherited);
-  if (error * (measured ? 1 : control.margin) <= tolerance) return;
+  if (error * (measured ? 1 : adapt::control.margin) <= tolerance) return;
   summary.status = Status::Inaccurate;
   summary.message +=
       fmt::format("{}the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
@@ -145,49 +145,49 @@ void judge_accuracy(const Setting& setting, Summary& summary) {
                   error > tolerance ? "above" : "not safely below", tolerance,
                   !measured && inherited > error / 2
                       ? "the boundary values come from the reference; lower reference.tolerance"
-                      : advice(setting, summary.stages.back().first.experience));
+                      : advice(context, summary.stages.back().first.experience));
 }
 
 }  // namespace
 
-Summary train(Setting& setting, const Job& job) {
-  check_memory(setting);
-  Yardstick yardstick(setting);
-  Run run(setting, job, yardstick.kind() == "spectral");
+Summary train(stage::RunContext& context, const Job& job) {
+  check_memory(context);
+  ReferenceSolution reference(context);
+  Run run(context, job, reference.kind() == "spectral");
   std::optional<Marcher> marcher;
   run.attempt([&] {
-    yardstick.complete(setting, job);
-    if (setting.ranks().is_root()) {
-      job.audience->note(fmt::format("reference: {}{}{}", yardstick.kind(),
-                                     yardstick.remark().empty() ? "" : "; ", yardstick.remark()));
-      const Ansatz ansatz = choose_ansatz(setting, 1);
-      job.audience->note(fmt::format(
+    reference.complete(context, job);
+    if (context.ranks().is_root()) {
+      job.observer->note(fmt::format("reference: {}{}{}", reference.kind(),
+                                     reference.remark().empty() ? "" : "; ", reference.remark()));
+      const stage::Ansatz ansatz = stage::choose_ansatz(context, 1);
+      job.observer->note(fmt::format(
           "ansatz: {}, since {}",
           ansatz.kind == problem::AnsatzKind::Mlp ? "neural networks" : "Chebyshev patches",
           ansatz.reason));
       if (const auto& progress = run.checkpoint.progress) {
-        job.audience->note(fmt::format("resuming at t = {:g}, step {} of stage {}",
+        job.observer->note(fmt::format("resuming at t = {:g}, step {} of stage {}",
                                        progress->attempt.time.lower, progress->stage_steps,
                                        progress->attempt.stage));
       }
     }
-    marcher.emplace(setting, yardstick, run.store(), job, run.checkpoint).run();
+    marcher.emplace(context, reference, run.store(), job, run.checkpoint).run();
   });
-  const Progress reached =
-      marcher ? marcher->progress() : run.checkpoint.progress.value_or(Progress());
+  const stage::Progress reached =
+      marcher ? marcher->progress() : run.checkpoint.progress.value_or(stage::Progress());
   run.summary.stage = reached.attempt.stage;
   run.summary.step = reached.stage_steps;
   return run.close([&] {
-    run.summary.reference_kind = yardstick.kind();
-    run.summary.reference_remark = yardstick.remark();
-    run.summary.reference_error = yardstick.error();
-    assemble(setting, yardstick, job.paths, run.summary);
-    judge_accuracy(setting, run.summary);
+    run.summary.reference_kind = reference.kind();
+    run.summary.reference_remark = reference.remark();
+    run.summary.reference_error = reference.error();
+    assemble(context, reference, job.paths, run.summary);
+    judge_accuracy(context, run.summary);
   });
 }
 
-Summary solve_reference(Setting& setting, const Job& job) {
-  const problem::Problem& problem = setting.problem();
+Summary solve_reference(stage::RunContext& context, const Job& job) {
+  const problem::Problem& problem = context.problem();
   const auto or_bad_input = [&](const auto& work) {
     try {
       work();
@@ -198,20 +198,20 @@ Summary solve_reference(Setting& setting, const Job& job) {
   };
   or_bad_input([&] { reference::check_spectral(problem); });
   // The answer is measured against the config's own reference, where that is exact or a file.
-  const Yardstick yardstick(setting);
+  const ReferenceSolution reference(context);
 
-  Run run(setting, job, true);
+  Run run(context, job, true);
   if (run.checkpoint.progress) {
     throw InputError(fmt::format("{} holds a training run; use --output to choose another folder",
                                  job.paths.root.string()));
   }
-  const Index times = yardstick.grid().shape()[0];
-  const auto requests = requests_for(setting, yardstick.grid(), {0, times});
+  const Index times = reference.grid().shape()[0];
+  const auto requests = requests_for(context, reference.grid(), {0, times});
   std::vector<Tensor> answers;
   run.attempt([&] {
     or_bad_input([&] {
       const auto solution =
-          solve_and_keep(setting, requests, job, reference::SpectralOptions().max_work);
+          solve_and_keep(context, requests, job, reference::SpectralOptions().max_work);
       answers = solution.answers;
       run.summary.estimate = run.summary.reference_error = solution.error;
       run.summary.reference_remark = solution.description();
@@ -221,7 +221,7 @@ Summary solve_reference(Setting& setting, const Job& job) {
     Summary& summary = run.summary;
     summary.reference_kind = "spectral";
     if (summary.status != Status::Done) return;
-    SolutionWriter writer(setting, yardstick, job.paths.solution(), times);
+    SolutionWriter writer(context, reference, job.paths.solution(), times);
     writer.append(requests, answers);
     writer.finish(summary);
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;

@@ -1,8 +1,8 @@
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
-#include "tppinn/march/stopping.hpp"
-#include "tppinn/march/drift.hpp"
-#include "tppinn/march/inference.hpp"
+#include "tppinn/adapt/stopping.hpp"
+#include "tppinn/inverse/inference.hpp"
+#include "tppinn/stage/propagated_error.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -17,13 +17,13 @@ constexpr Index typical_rows = 50;
 
 class SampledTrainer : public Trainer {
  public:
-  SampledTrainer(const Setting& setting, const Session& session)
-      : setting_(setting),
+  SampledTrainer(const stage::RunContext& context, const Session& session)
+      : context_(context),
         session_(session),
         state_(session.state),
         progress_(session.progress),
-        plan_(setting.config.training.stage(progress_.attempt.stage)),
-        stage_(setting, progress_.attempt, state_.previous, {.poll = session.poll}) {}
+        plan_(context.config.training.stage(progress_.attempt.stage)),
+        stage_(context, progress_.attempt, state_.previous, {.poll = session.poll}) {}
 
   void begin(const std::optional<network::Model>& donor) override {
     state_.trained = stage_.first_trained(donor);
@@ -43,20 +43,21 @@ class SampledTrainer : public Trainer {
 
   Assessment assess() override {
     stage_.use_fixed_points();
-    const LocalError error = stage_.local_error(state_.trained);
+    const stage::LocalError error = stage_.local_error(state_.trained);
     const optimize::Evaluation last = stage_.value(state_.trained);
     session_.require_finite(error.total() + last.loss);
-    return {stage_.model(state_.trained), error, entry(stage_.design().optimizers.back(), last, true),
-            estimate_unknowns(setting_, progress_.attempt, stage_, state_.trained)};
+    return {stage_.model(state_.trained), error,
+            entry(stage_.design().optimizers.back(), last, true),
+            inverse::estimate_unknowns(context_, progress_.attempt, stage_, state_.trained)};
   }
 
   Tensor propagate_error() override {
     // It takes a Gram matrix, which optimisers that the user has chosen may have no room for.
-    if (!progress_.attempt.has_polynomials() || setting_.problem().is_inverse() ||
+    if (!progress_.attempt.has_polynomials() || context_.problem().is_inverse() ||
         !plan_.optimizers.empty()) {
       return {};
     }
-    return carry_drift(setting_, stage_, state_.trained, state_.previous_drift());
+    return stage::propagate_error(context_, stage_, state_.trained, state_.previous_drift());
   }
 
   [[nodiscard]] std::map<std::string, Tensor> some_points() const override {
@@ -66,8 +67,8 @@ class SampledTrainer : public Trainer {
  private:
   /// Returns why the optimiser stopped.
   std::string train_phase(const problem::OptimizerPlan& plan) {
-    const auto optimizer = optimize::Optimizer::create(plan, setting_.placement);
-    const Index interval = check_interval(progress_.attempt, plan);
+    const auto optimizer = optimize::Optimizer::create(plan, context_.placement);
+    const Index interval = adapt::check_interval(progress_.attempt, plan);
     for (; progress_.phase_steps != plan.steps;
          ++progress_.phase_steps, ++progress_.attempt_steps, ++progress_.stage_steps) {
       session_.offer_checkpoint();
@@ -82,8 +83,9 @@ class SampledTrainer : public Trainer {
       if (step.before.loss < plan.loss_threshold) return "loss_threshold";
       if (!step.descended) return "no_descent";
       if (progress_.phase_steps % log_interval(plan) == 0) {
-        session_.log(entry(plan, step.before,
-                           progress_.phase_steps % (rows_between_errors * log_interval(plan)) == 0));
+        session_.log(
+            entry(plan, step.before,
+                  progress_.phase_steps % (rows_between_errors * log_interval(plan)) == 0));
       }
       state_.trained = next;
       progress_.has_converged = step.converged;
@@ -93,15 +95,15 @@ class SampledTrainer : public Trainer {
 
   /// Why the optimiser should stop here; empty if it should not.
   std::string check(const problem::OptimizerPlan& plan) {
-    const LocalError error = stage_.local_error(state_.trained);
+    const stage::LocalError error = stage_.local_error(state_.trained);
     session_.require_finite(error.total());
     std::string reason;
-    decide_on_root(setting_.ranks(), progress_, [&] {
-      const StopCheck found = check_stop(setting_, plan, error, progress_);
+    decide_on_root(context_.ranks(), progress_, [&] {
+      const adapt::StopCheck found = adapt::check_stop(context_, plan, error, progress_);
       reason = found.reason;
       progress_.best = found.best;
     });
-    return setting_.ranks().agree(reason);
+    return context_.ranks().agree(reason);
   }
 
   [[nodiscard]] LogEntry entry(const problem::OptimizerPlan& plan,
@@ -112,23 +114,24 @@ class SampledTrainer : public Trainer {
     const auto model = [this] { return stage_.model(state_.trained); };
     LogEntry entry{.method = plan.method, .terms = evaluation.terms};
     entry.done = static_cast<double>(progress_.attempt_steps) / static_cast<double>(planned);
-    if (!setting_.problem().unknowns.empty()) entry.unknowns = model().unknown_values();
+    if (!context_.problem().unknowns.empty()) entry.unknowns = model().unknown_values();
     if (with_errors) entry.model = model;
     return entry;
   }
 
-  const Setting& setting_;
+  const stage::RunContext& context_;
   const Session& session_;
-  Checkpoint& state_;
-  Progress& progress_;
+  store::Checkpoint& state_;
+  stage::Progress& progress_;
   const problem::StagePlan& plan_;
-  Stage stage_;
+  stage::Stage stage_;
 };
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_sampled_trainer(const Setting& setting, const Session& session) {
-  return std::make_unique<SampledTrainer>(setting, session);
+std::unique_ptr<Trainer> make_sampled_trainer(const stage::RunContext& context,
+                                              const Session& session) {
+  return std::make_unique<SampledTrainer>(context, session);
 }
 
 }  // namespace tppinn::march

@@ -3,9 +3,9 @@
 #include <ATen/ops/complex.h>
 #include <ATen/ops/empty.h>
 
-#include "march/inventory.hpp"
 #include "tppinn/march/grids.hpp"
 #include "tppinn/problem/vocabulary.hpp"
+#include "tppinn/store/inventory.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -23,24 +23,24 @@ std::vector<expr::Real> densities_of(const problem::Problem& problem) {
 
 }  // namespace
 
-std::vector<reference::Request> requests_for(const Setting& setting, const problem::Grid& grid,
-                                             comm::Range times) {
-  const problem::Problem& problem = setting.problem();
+std::vector<reference::Request> requests_for(const stage::RunContext& context,
+                                             const problem::Grid& grid, comm::Range times) {
+  const problem::Problem& problem = context.problem();
   std::vector<reference::Request> all{{at_times(grid, times), problem.values()}};
   if (problem.observables.empty()) return all;
   auto symbols = fields_in(densities_of(problem));
   if (symbols.empty()) symbols = problem.values();
-  all.push_back({quadrature_grid(setting, all.front().grid.axes[expr::T]), symbols});
+  all.push_back({quadrature_grid(context, all.front().grid.axes[expr::T]), symbols});
   return all;
 }
 
-SolutionWriter::SolutionWriter(const Setting& setting, const Yardstick& yardstick, io::Path path,
-                               Index times)
-    : setting_(setting),
-      yardstick_(yardstick),
+SolutionWriter::SolutionWriter(const stage::RunContext& context, const ReferenceSolution& reference,
+                               io::Path path, Index times)
+    : context_(context),
+      reference_(reference),
       path_(std::move(path)),
       file_(path_),
-      integrals_(at::empty({2 * std::ssize(setting.problem().observables), times}, at::kDouble)),
+      integrals_(at::empty({2 * std::ssize(context.problem().observables), times}, at::kDouble)),
       magnitudes_(integrals_.clone()),
       times_(times) {}
 
@@ -50,9 +50,9 @@ SquaredErrors SolutionWriter::append(const std::vector<reference::Request>& requ
   const comm::Range times{filled_, answers.front().size(1)};
   SquaredErrors errors;
   stream("", answers.front());
-  if (const Tensor reference = yardstick_.values(times); reference.defined()) {
-    stream("reference/", reference);
-    errors_ += errors = squared_errors(setting_.problem(), answers.front(), reference);
+  if (const Tensor wanted = reference_.values(times); wanted.defined()) {
+    stream("reference/", wanted);
+    errors_ += errors = squared_errors(context_.problem(), answers.front(), wanted);
   }
   if (requests.size() > 1) integrate(requests.back(), answers.back(), unknowns);
   filled_ = times.end();
@@ -60,11 +60,11 @@ SquaredErrors SolutionWriter::append(const std::vector<reference::Request>& requ
 }
 
 void SolutionWriter::stream(const std::string& group, const Tensor& values) {
-  const problem::Domain& domain = setting_.domain();
+  const problem::Domain& domain = context_.domain();
   const auto names = problem::coordinate_names(domain);
   // The axes that are not in use lie next to time.
   const Tensor squeezed = values.flatten(1, 1 + expr::T - domain.dimensions());
-  for (const problem::Field& field : setting_.problem().fields) {
+  for (const problem::Field& field : context_.problem().fields) {
     file_.write(group + field.name, joined(squeezed, field.component, field.is_complex), filled_,
                 times_);
     rest_.axes[group + field.name] = {names.rbegin(), names.rend()};
@@ -85,16 +85,16 @@ void SolutionWriter::integrate(const reference::Request& request, const Tensor& 
 
   const Index count = answer.size(1);
   const Tensor densities =
-      compute::to_tensor(expr::Tape(inputs, densities_of(setting_.problem())).evaluate(columns))
+      compute::to_tensor(expr::Tape(inputs, densities_of(context_.problem())).evaluate(columns))
           .view({integrals_.size(0), count, -1})
-          .mul_(quadrature_weights(setting_.domain(), request.grid));
+          .mul_(quadrature_weights(context_.domain(), request.grid));
   integrals_.narrow(1, filled_, count).copy_(densities.sum(2));
   magnitudes_.narrow(1, filled_, count).copy_(densities.abs_().sum(2));
 }
 
 std::vector<Conservation> SolutionWriter::conservation() const {
   std::vector<Conservation> all;
-  const auto& observables = setting_.problem().observables;
+  const auto& observables = context_.problem().observables;
   for (Index n = 0; n < std::ssize(observables); ++n) {
     if (!observables[n].is_invariant) continue;
     const Tensor series = joined(integrals_, 2 * n, true);
@@ -107,8 +107,8 @@ std::vector<Conservation> SolutionWriter::conservation() const {
 }
 
 void SolutionWriter::finish(Summary& summary) {
-  const problem::Problem& problem = setting_.problem();
-  const problem::Grid grid = at_times(yardstick_.grid(), {0, times_});
+  const problem::Problem& problem = context_.problem();
+  const problem::Grid grid = at_times(reference_.grid(), {0, times_});
   for (const expr::Axis axis : problem.domain.axes())
     rest_.arrays[problem.domain.names[axis]] = compute::to_tensor(grid.axes[axis]);
   const auto add = [&](const std::string& name, const Tensor& series, expr::Axis axis) {
@@ -119,7 +119,7 @@ void SolutionWriter::finish(Summary& summary) {
     add((observable.is_invariant ? "invariants/" : "observables/") + observable.name,
         joined(integrals_, 2 * n++, !observable.density.im.is(0)), expr::T);
   }
-  for (const Finding& function : summary.unknowns) {
+  for (const inverse::Finding& function : summary.unknowns) {
     if (!function.axis) continue;
     add("unknowns/" + function.name, compute::to_tensor(function.values), *function.axis);
     add("standard_errors/" + function.name, compute::to_tensor(function.standard_errors),
@@ -128,7 +128,8 @@ void SolutionWriter::finish(Summary& summary) {
   summary.errors = errors_.relative();
   summary.invariants = conservation();
   // The folder was looked over when the job began, which may be days ago.
-  if (is_taken(path_) && !is_solution(path_)) throw SharedFault(in_the_way(path_));
+  if (store::is_taken(path_) && !store::is_solution(path_))
+    throw SharedFault(store::in_the_way(path_));
   file_.finish(rest_);
 }
 

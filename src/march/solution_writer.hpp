@@ -7,17 +7,19 @@ namespace tppinn::march {
 
 /// What the solution at some of the output times is made of: the fields on the output grid, and, if
 /// there are observables, what they depend on, on the quadrature grid.
-std::vector<reference::Request> requests_for(const Setting& setting, const problem::Grid& grid,
-                                             comm::Range times);
+std::vector<reference::Request> requests_for(const stage::RunContext& context,
+                                             const problem::Grid& grid, comm::Range times);
 
 class SolutionWriter {
  public:
   /// For the first `times` of the output times. The arguments must outlive this.
-  SolutionWriter(const Setting& setting, const Yardstick& yardstick, io::Path path, Index times);
+  SolutionWriter(const stage::RunContext& context, const ReferenceSolution& reference,
+                 io::Path path, Index times);
 
   /// Takes the answers to the requests for the next times. Returns their squared errors.
   SquaredErrors append(const std::vector<reference::Request>& requests,
-                       const std::vector<Tensor>& answers, const std::vector<double>& unknowns = {});
+                       const std::vector<Tensor>& answers,
+                       const std::vector<double>& unknowns = {});
   /// Completes the file, and fills in the summary's errors and invariants.
   void finish(Summary& summary);
 
@@ -27,8 +29,8 @@ class SolutionWriter {
                  const std::vector<double>& unknowns);
   [[nodiscard]] std::vector<Conservation> conservation() const;
 
-  const Setting& setting_;
-  const Yardstick& yardstick_;
+  const stage::RunContext& context_;
+  const ReferenceSolution& reference_;
   io::Path path_;
   io::ArchiveStream file_;
   io::Archive rest_;

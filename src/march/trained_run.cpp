@@ -9,7 +9,7 @@
 namespace tppinn::march {
 namespace {
 
-std::vector<network::Model> read_models(const FolderPaths& paths) {
+std::vector<network::Model> read_models(const store::FolderPaths& paths) {
   std::vector<network::Model> models;
   try {
     for (Index number = 1; exists(paths.stage(number)); ++number) {
@@ -47,7 +47,7 @@ Tensor TrainedRun::evaluate(const compute::Device& device, std::span<const expr:
                             const Tensor& points) const {
   const Tensor wrapped = network::from_stored_axes(points).clone();
   for (const expr::Axis axis : domain().space_axes()) {
-    const Interval side = domain().box[axis];
+    const compute::Interval side = domain().box[axis];
     if (domain().periodic[axis])
       wrapped[axis].masked_fill_(points[axis].eq(side.upper), side.lower);
   }

@@ -6,9 +6,11 @@
 namespace tppinn::march {
 
 /// Any ansatz and any optimisers, on points that stream through tiles.
-std::unique_ptr<Trainer> make_sampled_trainer(const Setting& setting, const Session& session);
+std::unique_ptr<Trainer> make_sampled_trainer(const stage::RunContext& context,
+                                              const Session& session);
 
 /// Chebyshev patches in one batch, by Gauss-Newton, a slab of time after another.
-std::unique_ptr<Trainer> make_batched_trainer(const Setting& setting, const Session& session);
+std::unique_ptr<Trainer> make_batched_trainer(const stage::RunContext& context,
+                                              const Session& session);
 
 }  // namespace tppinn::march

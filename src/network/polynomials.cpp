@@ -14,18 +14,20 @@ std::vector<MultiIndex> degrees_within(const MultiIndex& highest) {
   if (highest == MultiIndex{}) return degrees;
   for (MultiIndex degree{}; degree[expr::T] <= highest[expr::T];) {
     const auto scaled = [&](expr::Axis axis) { return degree[axis] / (highest[axis] + 0.5); };
-    if (std::hypot(scaled(expr::X), scaled(expr::Y), scaled(expr::Z)) <= 1) degrees.push_back(degree);
+    if (std::hypot(scaled(expr::X), scaled(expr::Y), scaled(expr::Z)) <= 1)
+      degrees.push_back(degree);
     for (int axis = 0; ++degree[axis] > highest[axis] && axis != expr::T; ++axis) degree[axis] = 0;
   }
   return degrees;
 }
 
 std::vector<MultiIndex> degrees_in_ball(const MultiIndex& highest) {
+  constexpr double ball_power = 1.5;
   std::vector<MultiIndex> degrees = degrees_within(highest);
   std::erase_if(degrees, [&](const MultiIndex& degree) {
     double norm = 0;
     for (const expr::Axis axis : expr::all_axes)
-      norm += std::pow(degree[axis] / (highest[axis] + (getenv("BA") ? atof(getenv("BA")) : 0.01)), ball_power);
+      norm += std::pow(degree[axis] / (highest[axis] + 0.01), ball_power);
     return norm > 1;
   });
   return degrees;

@@ -38,24 +38,24 @@ class WholeSystem : public DampedSystem {
   Cholesky factor_;
 };
 
-/// Static condensation. A patch's *front* is the matrix over its own parameters, then its joints'
-/// z, then the unknowns. Its rank eliminates the parameters, and what that leaves on the rest is
-/// added up to a banded system that all patches share.
-class PatchedSystem : public DampedSystem {
+/// Static condensation. A patch's *front* is the matrix over its own parameters, then its
+/// interfaces' z, then the unknowns. Its rank eliminates the parameters, and what that leaves on
+/// the rest is added up to a banded system that all patches share.
+class SchurComplementSolver : public DampedSystem {
  public:
-  PatchedSystem(const comm::Placement& placement, const loss::PatchedGram& gram)
+  SchurComplementSolver(const comm::Placement& placement, const loss::PatchedGram& gram)
       : ranks_(placement.ranks),
         device_(placement.device),
-        patches_(std::ssize(gram.joints)),
+        patches_(std::ssize(gram.interfaces)),
         mine_(gram.mine),
-        own_(gram.joint_rows.size(1)),
-        joint_rows_(gram.joint_rows.size(2)),
+        own_(gram.interface_rows.size(1)),
+        interface_rows_(gram.interface_rows.size(2)),
         block_(device_.block_solver().block_size(own_)),
         split_(compute::round_up(own_, block_)) {
-    for (const auto& joints : gram.joints)
-      unknowns_.first = std::max(unknowns_.first, joints.back().end());
+    for (const auto& interfaces : gram.interfaces)
+      unknowns_.first = std::max(unknowns_.first, interfaces.back().end());
     unknowns_.count = gram.products.size(1) - own_;
-    const Index side = split_ + compute::round_up(joint_rows_ + unknowns_.count, block_);
+    const Index side = split_ + compute::round_up(interface_rows_ + unknowns_.count, block_);
     fronts_ =
         device_.scratch(mine_.count * side, side, at::kDouble).unflatten(0, {mine_.count, side});
     lay_out(gram, side - split_);
@@ -66,7 +66,7 @@ class PatchedSystem : public DampedSystem {
     const loss::PatchedGram& parts = *gram.patched;
     device_.on_each_worker([&](int worker) {
       for (Index n = worker; n < mine_.count; n += device_.workers()) {
-        load(fronts_[n], parts.products[n], parts.joint_rows[n],
+        load(fronts_[n], parts.products[n], parts.interface_rows[n],
              damping.narrow(0, (mine_.first + n) * own_, own_));
         eliminate(compute::view<double>(fronts_[n]));
       }
@@ -128,10 +128,10 @@ class PatchedSystem : public DampedSystem {
   void lay_out(const loss::PatchedGram& gram, Index shared_rows) {
     std::vector<Index> starts(unknowns_.end());
     std::iota(starts.begin(), starts.begin() + unknowns_.first, 0);
-    for (const auto& joints : gram.joints) {
-      for (const Range& rows : joints) {
+    for (const auto& interfaces : gram.interfaces) {
+      for (const Range& rows : interfaces) {
         for (Index& start : std::span(starts).subspan(rows.first, rows.count)) {
-          start = std::min(start, joints.front().first);
+          start = std::min(start, interfaces.front().first);
         }
       }
     }
@@ -144,10 +144,10 @@ class PatchedSystem : public DampedSystem {
     for (Index n = 0; n < mine_.count; ++n) {
       auto& pieces = pieces_.emplace_back();
       Index next = split_;
-      for (const Range& rows : gram.joints[mine_.first + n]) {
+      for (const Range& rows : gram.interfaces[mine_.first + n]) {
         pieces.push_back({std::exchange(next, next + rows.count), rows});
       }
-      if (unknowns_.count > 0) pieces.push_back({split_ + joint_rows_, unknowns_});
+      if (unknowns_.count > 0) pieces.push_back({split_ + interface_rows_, unknowns_});
       for (const Piece& piece : pieces) {
         const auto first = places.begin() + (n * shared_rows) + piece.in_front - split_;
         std::iota(first, first + piece.shared.count, piece.shared.first);
@@ -157,7 +157,7 @@ class PatchedSystem : public DampedSystem {
   }
 
   /// The front holds the matrix negated, as `compute::BlockSolver` wants it.
-  void load(const Tensor& front, const Tensor& products, const Tensor& joint_rows,
+  void load(const Tensor& front, const Tensor& products, const Tensor& interface_rows,
             const Tensor& damping) const {
     const auto put = [&](Index row, Index column, const Tensor& piece) {
       Tensor target = front.narrow(0, row, piece.size(0)).narrow(1, column, piece.size(1));
@@ -165,12 +165,12 @@ class PatchedSystem : public DampedSystem {
     };
     front.slice(0, own_).zero_();
     front.slice(0, 0, own_).slice(1, own_, split_).zero_();
-    front.diagonal().slice(0, own_, split_ + joint_rows_).fill_(-1);
+    front.diagonal().slice(0, own_, split_ + interface_rows_).fill_(-1);
     put(0, 0, products.slice(0, 0, own_).slice(1, 0, own_));
     front.diagonal().slice(0, 0, own_).sub_(damping);
-    front.narrow(0, split_, joint_rows_).slice(1, 0, own_).copy_(joint_rows.t());
+    front.narrow(0, split_, interface_rows_).slice(1, 0, own_).copy_(interface_rows.t());
     if (unknowns_.count == 0) return;
-    const Index last = split_ + joint_rows_;
+    const Index last = split_ + interface_rows_;
     put(last, 0, products.slice(0, own_).slice(1, 0, own_));
     put(last, last, products.slice(0, own_).slice(1, own_));
   }
@@ -212,11 +212,11 @@ class PatchedSystem : public DampedSystem {
   compute::Device device_;
   Index patches_;
   Range mine_;
-  Index own_;         // a network's parameters
-  Index joint_rows_;  // that a front has room for
+  Index own_;             // a network's parameters
+  Index interface_rows_;  // that a front has room for
   Index block_;
   Index split_;       // where a front's shared rows start
-  Range unknowns_{};  // in the shared system, after all joints
+  Range unknowns_{};  // in the shared system, after all interfaces
   Tensor fronts_;
   std::vector<std::vector<Piece>> pieces_;
   Tensor places_;  // [mine, a front's shared rows]: where each lies in the shared system
@@ -235,7 +235,7 @@ bool is_shrunk(const Tensor& solution, const Tensor& right_side, const Tensor& a
 
 std::unique_ptr<DampedSystem> DampedSystem::create(const comm::Placement& placement,
                                                    const loss::Gram& gram) {
-  if (gram.patched) return std::make_unique<PatchedSystem>(placement, *gram.patched);
+  if (gram.patched) return std::make_unique<SchurComplementSolver>(placement, *gram.patched);
   return std::make_unique<WholeSystem>(placement, gram.whole.size(0));
 }
 

@@ -24,7 +24,7 @@ constexpr double near_promise = 1.2;
 constexpr double least_promise = 1e-10;
 // The second difference is taken at this fraction of the step: near enough to be a derivative,
 // and far enough to stand clear of float32's rounding.
-constexpr double bend_fraction = 0.25;
+constexpr double probe_fraction = 0.25;
 
 class LevenbergMarquardt : public Optimizer {
  public:
@@ -40,8 +40,9 @@ class LevenbergMarquardt : public Optimizer {
       system_->factor(here.gram, shares.mul(damping));
       const Tensor velocity = system_->solve(here.gradient.mul(-0.5));
       if (!velocity.isfinite().all().item<bool>()) continue;
-      const Tensor bend = objective.bend(parameters, velocity.mul(bend_fraction));
-      const Tensor acceleration = system_->solve(bend.div(-bend_fraction * bend_fraction));
+      const Tensor curvature =
+          objective.second_difference(parameters, velocity.mul(probe_fraction));
+      const Tensor acceleration = system_->solve(curvature.div(-probe_fraction * probe_fraction));
       const Tensor candidate = parameters.add(velocity).add_(acceleration, 0.5);
       const double loss = objective.value(candidate).loss;
       if (!(loss < here.loss)) continue;

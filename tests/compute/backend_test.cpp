@@ -68,7 +68,7 @@ TEST(InstructionSets, AllTakeTheSameStep) {
   const auto step = [](const compute::Device& device) {
     FirstStage first(shipped("droplet/breather", {"network.hidden=[7, 9]"}), alone(device));
     optimize::State state;
-    optimize::Optimizer::create({}, first.setting.placement)
+    optimize::Optimizer::create({}, first.context.placement)
         ->step(first.stage, first.trained, state);
     return first.trained;
   };

@@ -16,8 +16,8 @@ using Complex = std::complex<double>;
 class Language : public testing::Test {
  protected:
   Language() {
-    scope.define_coordinate(X);
-    scope.define_coordinate(T);
+    scope.define_coordinate(X, {"x", "domain"});
+    scope.define_coordinate(T, {"t", "domain"});
     scope.define_field({"psi", "here"}, 0, true);
   }
 
@@ -86,7 +86,7 @@ TEST_F(Language, DropletTermsHaveFiniteSlopesAtZero) {
 
 TEST_F(Language, ASuffixAndDiffAreTheSameDerivative) {
   EXPECT_EQ(read("psi_xxt").im, read("diff(diff(psi, t), x, 2)").im);
-  EXPECT_EQ(read("psi_tx").re, graph.variable(Symbol::field(0, {1, 0, 1})));
+  EXPECT_EQ(read("psi_tx").re, graph.variable(Symbol::field(0, {1, 0, 0, 1})));
 }
 
 TEST_F(Language, DiffWorksOnAParameterThatStandsForAnExpression) {

@@ -97,7 +97,7 @@ class Generator {
 Complex evaluate(const std::string& text, double x) {
   Graph graph;
   Scope scope(graph);
-  scope.define_coordinate(X);
+  scope.define_coordinate(X, {"x", "domain"});
   const Value value = scope.expression({text, "test"});
   const auto parts =
       Tape(std::array{Symbol::coordinate(X)}, std::array{value.re, value.im}).evaluate({{x}});

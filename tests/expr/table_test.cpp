@@ -13,11 +13,11 @@ double wave(double x) { return std::sin(2 * M_PI * x) + std::cos(4 * M_PI * x); 
 
 /// The largest error of a table of `wave`, rounded to a multiple of `unit`.
 double error_of(const Nodes& nodes, double unit) {
-  Table table{.x = nodes, .y = {}, .values = {}};
+  Table table{.axes = {nodes}, .values = {}};
   for (const double x : nodes.places) table.values.push_back(unit * std::round(wave(x) / unit));
   double error = 0;
   for (int n = 0; n <= 1000; ++n)
-    error = std::max(error, std::abs(table.at(n / 1000.0, 0, 0, 0) - wave(n / 1000.0)));
+    error = std::max(error, std::abs(table.at({n / 1000.0}) - wave(n / 1000.0)));
   return error;
 }
 

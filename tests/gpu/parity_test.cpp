@@ -57,16 +57,16 @@ TEST_P(Parity, EveryKernel) {
               bound);
   }
   EXPECT_LT(mismatch(damped_step(*gpu), damped_step(*cpu)), 100 * bound);
-  EXPECT_LT(mismatch(gpu->stage.bend(gpu->trained, gpu->trained.mul(0.1)),
-                     cpu->stage.bend(cpu->trained, cpu->trained.mul(0.1))),
+  EXPECT_LT(mismatch(gpu->stage.second_difference(gpu->trained, gpu->trained.mul(0.1)),
+                     cpu->stage.second_difference(cpu->trained, cpu->trained.mul(0.1))),
             bound);
 
   const auto values = [](const FirstStage& first) {
     const network::Model model = first.stage.model(first.trained);
     const Tensor points =
         loss::draw_points(compute::Device::cpu(1), {model.architecture.chart.box, 100, 1}, 0);
-    return network::evaluate(first.setting.device(), model, first.setting.problem().residuals(),
-                             points.narrow(0, 0, 3));
+    return network::evaluate(first.context.device(), model, first.context.problem().residuals(),
+                             points.narrow(0, 0, expr::axis_count));
   };
   EXPECT_LT(mismatch(values(*gpu), values(*cpu)), bound);
 }
@@ -76,7 +76,7 @@ TEST_P(Parity, EveryOptimizer) {
        {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
     const auto loss_after_steps = [&](FirstStage& first) {
       const auto optimizer =
-          optimize::Optimizer::create({.method = method}, first.setting.placement);
+          optimize::Optimizer::create({.method = method}, first.context.placement);
       Tensor trained = first.trained;
       optimize::State state;
       for (int step = 0; step < 2; ++step) optimizer->step(first.stage, trained, state);

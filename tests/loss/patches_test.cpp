@@ -32,21 +32,22 @@ TEST_P(Patches, HaveTheGradientOfTheirLoss) {
   EXPECT_LT(mismatch(first.stage.normal_equations(first.trained).gradient, gradient), 1e-11);
 }
 
-// The bend is J' (r(a) - 2 r + r(b)), so with b at the parameters it gives J'J times a short step,
-// with no use of the Gram matrix.
+// The second difference is J' (r(a) - 2 r + r(b)), so with b at the parameters it gives J'J times a
+// short step, with no use of the Gram matrix.
 TEST_P(Patches, AreCondensedToTheSolutionOfTheWholeSystem) {
-  const auto loss = loss::Loss::create(first.setting.placement, first.stage.design().architecture,
+  const auto loss = loss::Loss::create(first.context.placement, first.stage.design().architecture,
                                        first.stage.blocks(), at::kDouble);
   const Tensor& at = first.trained;
   const Tensor damping = noise(at.sizes(), 3).square().add(0.1).mul(0.01);
   const Tensor right_side = noise(at.sizes(), 4);
-  const Tensor x = optimize::solve_gently(first.setting.placement, loss->normal_equations(at).gram,
+  const Tensor x = optimize::solve_gently(first.context.placement, loss->normal_equations(at).gram,
                                           damping, {right_side})
                        .front();
 
   const double step = 1e-6 / x.abs().max().item<double>();
-  const Tensor product =
-      loss->bend(at, at.add(x, step), at).sub(loss->bend(at, at.sub(x, step), at)).div(2 * step);
+  const Tensor product = loss->second_difference(at, at.add(x, step), at)
+                             .sub(loss->second_difference(at, at.sub(x, step), at))
+                             .div(2 * step);
   EXPECT_LT(mismatch(product.addcmul(damping, x), right_side), 1e-4);
 }
 

@@ -36,7 +36,7 @@ TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
        {problem::Method::LevenbergMarquardt, problem::Method::Adam, problem::Method::Lbfgs}) {
     const auto train = [&](FirstStage& first) {
       const auto optimizer =
-          optimize::Optimizer::create({.method = method}, first.setting.placement);
+          optimize::Optimizer::create({.method = method}, first.context.placement);
       Tensor trained = first.trained;
       optimize::State state;
       for (int step = 0; step < 3; ++step) optimizer->step(first.stage, trained, state);
@@ -46,7 +46,7 @@ TEST_P(Ranks, TakeTheSameStepsWithEveryOptimizer) {
     EXPECT_LT(mismatch(trained.sub(all.trained), train(one).sub(one.trained)), 1e-7);
 
     const Tensor roots = trained.clone();
-    all.setting.ranks().broadcast(roots);
+    all.context.ranks().broadcast(roots);
     EXPECT_TRUE(trained.equal(roots)) << "every rank must hold the same bits";
   }
 }

@@ -5,7 +5,7 @@
 namespace tppinn::test {
 namespace {
 
-constexpr network::Box box{{{-2, 2}, {0, 1}, {3, 4}}};
+constexpr network::Box box{{{-2, 2}, {0, 1}, {-1, 1}, {3, 4}}};
 
 TEST(LatinHypercube, HasOnePointInEachStratumOfEachAxis) {
   constexpr Index count = 1001;
@@ -14,7 +14,8 @@ TEST(LatinHypercube, HasOnePointInEachStratumOfEachAxis) {
     const Tensor strata = points[axis].sub(box[axis].lower).mul(count / box[axis].length()).floor();
     EXPECT_TRUE(std::get<0>(strata.sort()).equal(at::arange(count, at::kDouble))) << axis;
   }
-  EXPECT_LT(points.narrow(0, 0, 3).corrcoef().triu(1).abs().max().item<double>(), 0.1);
+  EXPECT_LT(points.narrow(0, 0, expr::axis_count).corrcoef().triu(1).abs().max().item<double>(),
+            0.1);
 }
 
 TEST(LatinHypercube, DependsOnlyOnKeyAndDraw) {
@@ -28,13 +29,15 @@ TEST(LatinHypercube, DependsOnlyOnKeyAndDraw) {
 
 TEST(UnevenOdds, MovePointsButNotTheWeightedMean) {
   const Tensor odds =
-      compute::to_tensor(std::vector<double>{1, 9, 1, 1, 1, 1, 1, 1}).view({2, 1, 4});
+      compute::to_tensor(std::vector<double>{1, 9, 1, 1, 1, 1, 1, 1}).view({2, 1, 1, 4});
   const Tensor points = loss::draw_points(compute::Device::cpu(1), {box, 16000, 7}, 0, odds);
   const Tensor in_second_cell =
-      points[0].gt(-1).logical_and(points[0].lt(0)).logical_and(points[2].lt(3.5));
+      points[0].gt(-1).logical_and(points[0].lt(0)).logical_and(points[expr::T].lt(3.5));
   EXPECT_EQ(in_second_cell.sum().item<Index>(), 9000);
-  EXPECT_NEAR(points[3].sum().item<double>(), 1, 1e-12);
-  EXPECT_NEAR(points[0].square().mul(points[2]).dot(points[3]).item<double>(), 4.0 / 3 * 3.5, 0.01);
+  EXPECT_NEAR(points[compute::PointWeight].sum().item<double>(), 1, 1e-12);
+  EXPECT_NEAR(
+      points[0].square().mul(points[expr::T]).dot(points[compute::PointWeight]).item<double>(),
+      4.0 / 3 * 3.5, 0.01);
 }
 
 }  // namespace

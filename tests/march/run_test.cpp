@@ -25,9 +25,9 @@ class WholeRun : public testing::Test {
 };
 
 /// Asks for a stop at the nth poll after each step.
-struct StopInsideSteps : march::Audience {
+struct StopInsideSteps : march::Observer {
   explicit StopInsideSteps(int nth) : poll(nth) {}
-  void step(const march::Attempt& /*attempt*/, const march::HistoryRow& /*row*/,
+  void step(const stage::Attempt& /*attempt*/, const store::HistoryRow& /*row*/,
             double /*done*/) override {
     polls_left = poll;
   }
@@ -51,31 +51,31 @@ TEST_F(WholeRun, AStopInsideEachStepChangesNothing) {
     unknowns.k = 0.3
     observations.file = "data.csv"
     output.points = { x = 5, t = 5 })";
-  march::Setting setting(problem::parse_config(config, scratch_ / "inverse.toml"), alone());
-  const march::Summary whole = march::train(setting, job_in("whole"));
+  stage::RunContext context(problem::parse_config(config, scratch_ / "inverse.toml"), alone());
+  const march::Summary whole = march::train(context, job_in("whole"));
   for (const int poll : {2, 3, 4}) {
     const auto stopper = std::make_shared<StopInsideSteps>(poll);
     march::Job job = job_in(std::to_string(poll));
-    job.audience = stopper;
+    job.observer = stopper;
     job.stop_request = [&] { return stopper->request(); };
     int stops = 0;
-    while (march::train(setting, job).status == march::Status::Interrupted) ++stops;
+    while (march::train(context, job).status == march::Status::Interrupted) ++stops;
     EXPECT_GT(stops, 1);
     EXPECT_EQ(to_text(job.paths.read_stage(1).record), to_text(whole.stages.front().first));
   }
 }
 
 TEST_F(WholeRun, RefinementBeyondTheMemoryFailsAndResumesWithMore) {
-  march::Setting setting(shipped("classic/burgers", {"training.tolerance=1e-3"}), alone());
-  const Index plenty = setting.placement.memory;
-  setting.placement.memory =
-      std::llround(1.01 * march::footprint(setting, march::sample_attempts(setting).front()).bytes);
-  const march::Summary failed = march::train(setting, job_in("out"));
+  stage::RunContext context(shipped("classic/burgers", {"training.tolerance=1e-3"}), alone());
+  const Index plenty = context.placement.memory;
+  context.placement.memory =
+      std::llround(1.01 * stage::footprint(context, march::sample_attempts(context).front()).bytes);
+  const march::Summary failed = march::train(context, job_in("out"));
   EXPECT_EQ(failed.status, march::Status::Failed);
   EXPECT_THAT(failed.message, testing::HasSubstr("refined beyond the memory"));
 
-  setting.placement.memory = plenty;
-  EXPECT_EQ(march::train(setting, job_in("out")).status, march::Status::Done);
+  context.placement.memory = plenty;
+  EXPECT_EQ(march::train(context, job_in("out")).status, march::Status::Done);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class Rosenbrock : public optimize::Objective {
     const Tensor j = jacobian(p);
     return {.loss = r.dot(r).item<double>(), .gradient = j.t().mv(r).mul(2), .gram = {j.t().mm(j)}};
   }
-  Tensor bend(const Tensor& p, const Tensor& d) override {
+  Tensor second_difference(const Tensor& p, const Tensor& d) override {
     return jacobian(p).t().mv(residuals(p.add(d)).add(residuals(p.sub(d))).sub(residuals(p), 2));
   }
 

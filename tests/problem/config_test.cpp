@@ -169,7 +169,7 @@ TEST(Config, DurationsAreReadAsSlurmWritesThem) {
 }
 
 double value_at(expr::Real expression, double x, double t) {
-  return problem::evaluate_at({&expression, 1}, {{x}, {0}, {t}})[0][0];
+  return problem::evaluate_at({&expression, 1}, {{x}, {0}, {0}, {t}})[0][0];
 }
 
 TEST(ShippedSolitons, HaveTheirPublishedValuesAndSolveTheirEquations) {

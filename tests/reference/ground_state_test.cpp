@@ -8,7 +8,7 @@ namespace {
 /// The initial state's real part along y = 0.
 Tensor start_of(problem::Config config) {
   const problem::Problem& problem = reference::with_ground_states(config.problem);
-  const problem::Grid line{{problem::evenly_spaced({-9, 9}, 73, false), {0}, {0}}};
+  const problem::Grid line{{problem::evenly_spaced({-9, 9}, 73, false), {0}, {0}, {0}}};
   return compute::to_tensor(
       problem::evaluate_at({&problem.initial.at(expr::Symbol::field(0)), 1}, line.points()));
 }

@@ -36,7 +36,7 @@ inline problem::Config plane_wave_2d() {
 inline reference::Request request_for(const problem::Problem& problem) {
   reference::Request request{{}, problem.values()};
   for (const expr::Axis axis : expr::all_axes) {
-    const Index count = problem.domain.box[axis].length() > 0 ? std::array{50, 7, 6}[axis] : 1;
+    const Index count = problem.domain.box[axis].length() > 0 ? std::array{50, 7, 1, 6}[axis] : 1;
     request.grid.axes[axis] =
         problem::evenly_spaced(problem.domain.box[axis], count, problem.domain.periodic[axis]);
   }

@@ -22,8 +22,8 @@ problem::Config written(const std::string& text, const std::vector<std::string>&
 }
 
 FirstStage::FirstStage(problem::Config config, comm::Placement placement)
-    : setting(std::move(config), std::move(placement)),
-      stage(setting, march::plan_attempt(setting, {}, 1, setting.domain().time().lower),
+    : context(std::move(config), std::move(placement)),
+      stage(context, adapt::plan_attempt(context, {}, 1, context.domain().time().lower),
             std::nullopt),
       trained(stage.first_trained(std::nullopt)) {
   trained = trained.add(noise(trained.sizes(), 1).to(trained.device()), 0.02);
@@ -37,7 +37,7 @@ double mismatch(const Tensor& actual, const Tensor& expected) {
 Tensor damped_step(FirstStage& first) {
   const auto here = first.stage.normal_equations(first.trained);
   const Tensor damping = first.trained.mul(0).add(here.loss);
-  return optimize::solve_gently(first.setting.placement, here.gram, damping, {here.gradient})
+  return optimize::solve_gently(first.context.placement, here.gram, damping, {here.gradient})
       .front();
 }
 

@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include "tppinn/march/planning.hpp"
-#include "tppinn/march/stage.hpp"
+#include "tppinn/adapt/planning.hpp"
+#include "tppinn/stage/stage.hpp"
 
 namespace tppinn::test {
 
@@ -23,8 +23,8 @@ problem::Config written(const std::string& text, const std::vector<std::string>&
 struct FirstStage {
   FirstStage(problem::Config config, comm::Placement placement);
 
-  march::Setting setting;
-  march::Stage stage;
+  stage::RunContext context;
+  stage::Stage stage;
   Tensor trained;
 };
 

@@ -19,7 +19,7 @@ class Oracle {
   [[nodiscard]] Tensor field(int component, const expr::MultiIndex& order = {}) const;
 
  private:
-  std::array<Tensor, 3> coordinates_;
+  std::array<Tensor, expr::axis_count> coordinates_;
   Tensor fields_;
 };
 

@@ -1,4 +1,4 @@
-// The one kind of loss term. Equations, initial data, boundary conditions, the joints between
+// The one kind of loss term. Equations, initial data, boundary conditions, the interfaces between
 // patches and observations are each a block: expressions that should vanish, and points at which to
 // take their mean square.
 #pragma once
@@ -37,13 +37,13 @@ struct ResidualBlock {
   network::Sites sites{};
   /// For a block that spans two patches: a number from 0 that it shares with the other's copy. The
   /// copies have the same points, and their residuals differ only in sign.
-  Index joint = 0;
+  Index interface = 0;
 
   [[nodiscard]] Index point_count() const;
 };
 
-/// The points that `draw` gives, on the host: a row for each axis, and the weight. With `odds`, shaped [t, z, y,
-/// x], each cell of that grid is drawn in proportion to its odds.
+/// The points that `draw` gives, on the host: a row for each axis, and the weight. With `odds`,
+/// shaped [t, z, y, x], each cell of that grid is drawn in proportion to its odds.
 Tensor draw_points(const compute::Device& device, const DrawnPoints& points, std::uint64_t draw,
                    const Tensor& odds = {});
 

@@ -47,8 +47,10 @@ class Loss {
   virtual Sums value(const Tensor& parameters) = 0;
   virtual Sums gradient(const Tensor& parameters) = 0;
   virtual Sums normal_equations(const Tensor& parameters) = 0;
-  /// J' (r(ahead) - 2 r + r(behind)): the residuals' bend along a line, in parameter space.
-  virtual Tensor bend(const Tensor& parameters, const Tensor& ahead, const Tensor& behind) = 0;
+  /// J' (r(ahead) - 2 r + r(behind)): the residuals' second difference along a line, in parameter
+  /// space.
+  virtual Tensor second_difference(const Tensor& parameters, const Tensor& ahead,
+                                   const Tensor& behind) = 0;
 };
 
 }  // namespace tppinn::loss

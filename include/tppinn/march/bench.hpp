@@ -1,9 +1,11 @@
 // Times training steps.
 #pragma once
 
-#include "tppinn/march/stage.hpp"
+#include "tppinn/stage/stage.hpp"
 
 namespace tppinn::march {
+
+using compute::Index;
 
 /// Seconds a step, averaged over the steps and the ranks.
 struct StepTiming {
@@ -20,6 +22,6 @@ struct StepTiming {
 
 /// Each of the first stage's optimisers, from the first weights, after one step of warming up. It
 /// takes `steps` steps, or, if that is zero, as many as fit in about `seconds`. Collective.
-std::vector<StepTiming> time_steps(const Setting& setting, Index steps, double seconds);
+std::vector<StepTiming> time_steps(const stage::RunContext& context, Index steps, double seconds);
 
 }  // namespace tppinn::march

@@ -1,24 +1,26 @@
 // The grids on which a solution is written, compared and integrated.
 #pragma once
 
-#include "tppinn/march/setting.hpp"
+#include "tppinn/stage/context.hpp"
 
 namespace tppinn::march {
 
 /// `output.points` where it is given; else a reference file's own grid; else one that is fine for
 /// the problem's scales.
-problem::Grid output_grid(const Setting& setting, const reference::ReferenceFile* file);
+problem::Grid output_grid(const stage::RunContext& context, const reference::ReferenceFile* file);
 
 /// The grid at every `stride`th of some of its times.
 problem::Grid at_times(problem::Grid grid, comm::Range times, compute::Index stride = 1);
 
 /// A fine grid in space at the given times, whatever the output grid is.
-problem::Grid quadrature_grid(const Setting& setting, expr::Column times);
+problem::Grid quadrature_grid(const stage::RunContext& context, expr::Column times);
 
-/// The weights, by point in space, of the trapezoidal rule on periodic axes, and of Simpson's on the others.
+/// The weights, by point in space, of the trapezoidal rule on periodic axes, and of Simpson's on
+/// the others.
 Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid);
 
 /// Both ends of `axis`, at times that divide those of the output grid finely.
-problem::Grid trace_grid(const Setting& setting, const problem::Grid& output, expr::Axis axis);
+problem::Grid trace_grid(const stage::RunContext& context, const problem::Grid& output,
+                         expr::Axis axis);
 
 }  // namespace tppinn::march

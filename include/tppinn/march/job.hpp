@@ -1,32 +1,37 @@
-// What connects a run to the job around it: its clock, its requests to stop, and its audience.
+// What connects a run to the job around it: its clock, its requests to stop, and its observer.
 #pragma once
 
 #include <chrono>
 #include <functional>
 
-#include "tppinn/march/folder.hpp"
-#include "tppinn/march/history.hpp"
+#include "tppinn/store/folder.hpp"
+#include "tppinn/store/history.hpp"
 
 namespace tppinn::march {
 
+using compute::Index;
+using compute::Interval;
+
 /// Told on the root rank alone.
-class Audience {
+class Observer {
  public:
-  virtual ~Audience() = default;
+  virtual ~Observer() = default;
   virtual void note(const std::string& /*text*/) {}
   /// `done` is the fraction of the horizon that is behind, as far as it can be told.
-  virtual void step(const Attempt& /*attempt*/, const HistoryRow& /*row*/, double /*done*/) {}
-  virtual void stage(const StageRecord& /*record*/, const std::optional<Errors>& /*errors*/) {}
+  virtual void step(const stage::Attempt& /*attempt*/, const store::HistoryRow& /*row*/,
+                    double /*done*/) {}
+  virtual void stage(const stage::StageRecord& /*record*/,
+                     const std::optional<store::Errors>& /*errors*/) {}
 };
 
 struct Job {
   using Clock = std::chrono::steady_clock;
 
-  FolderPaths paths{};
+  store::FolderPaths paths{};
   bool fresh = false;
   /// Why this rank has been asked to stop, such as "SIGUSR1"; empty if it has not.
   std::function<std::string()> stop_request = [] { return std::string(); };
-  std::shared_ptr<Audience> audience = std::make_shared<Audience>();
+  std::shared_ptr<Observer> observer = std::make_shared<Observer>();
   Clock::time_point start = Clock::now();
 
   [[nodiscard]] double seconds() const {

@@ -1,9 +1,9 @@
 // Trains the stages in turn.
 #pragma once
 
-#include "tppinn/march/checkpoint.hpp"
+#include "tppinn/march/reference_solution.hpp"
 #include "tppinn/march/trainer.hpp"
-#include "tppinn/march/yardstick.hpp"
+#include "tppinn/store/checkpoint.hpp"
 
 namespace tppinn::march {
 
@@ -12,12 +12,12 @@ namespace tppinn::march {
 class Marcher {
  public:
   /// All but `state` must outlive this.
-  Marcher(const Setting& setting, const Yardstick& yardstick, const Store& store, const Job& job,
-          Checkpoint state);
+  Marcher(const stage::RunContext& context, const ReferenceSolution& reference,
+          const store::Store& store, const Job& job, store::Checkpoint state);
 
   /// Collective. Throws `Interrupted`, after a checkpoint, or a `SharedFault`.
   void run();
-  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] const stage::Progress& progress() const { return progress_; }
 
  private:
   /// Returns whether there is to be another.
@@ -27,7 +27,8 @@ class Marcher {
   /// Returns the attempt's model if it is to be tried again.
   std::optional<network::Model> train_attempt(const std::optional<network::Model>& donor);
   /// Adds the drift's size to the estimate. Returns its parameters, if it can be carried on.
-  Tensor account_for(const network::Model& drift, double size_of_fields, Experience& experience) const;
+  Tensor account_for(const network::Model& drift, double size_of_fields,
+                     stage::ControllerState& experience) const;
   /// Writes the attempt's stages: one, or with observations all.
   void finish_stages(const Assessment& result, const Tensor& drift,
                      const std::map<std::string, Tensor>& points);
@@ -39,15 +40,15 @@ class Marcher {
   void save();
   [[nodiscard]] double seconds() const { return earlier_seconds_ + job_.seconds(); }
 
-  const Setting& setting_;
-  const Yardstick& yardstick_;
-  const Store& store_;
+  const stage::RunContext& context_;
+  const ReferenceSolution& reference_;
+  const store::Store& store_;
   const Job& job_;
-  Checkpoint state_;
-  Progress progress_;
+  store::Checkpoint state_;
+  stage::Progress progress_;
   double earlier_seconds_;
   double last_save_;
-  std::optional<History> history_;  // on the root
+  std::optional<store::History> history_;  // on the root
 };
 
 }  // namespace tppinn::march

@@ -7,9 +7,9 @@
 
 namespace tppinn::march {
 
-Summary train(Setting& setting, const Job& job);
+Summary train(stage::RunContext& context, const Job& job);
 
 /// The spectral solver alone.
-Summary solve_reference(Setting& setting, const Job& job);
+Summary solve_reference(stage::RunContext& context, const Job& job);
 
 }  // namespace tppinn::march

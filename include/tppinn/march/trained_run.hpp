@@ -2,10 +2,12 @@
 #pragma once
 
 #include "tppinn/compute/device.hpp"
-#include "tppinn/march/folder.hpp"
 #include "tppinn/problem/vocabulary.hpp"
+#include "tppinn/store/folder.hpp"
 
 namespace tppinn::march {
+
+using compute::Index;
 
 /// It reads the stage files and nothing else. Faults in them are `InputError`s.
 class TrainedRun {
@@ -28,7 +30,7 @@ class TrainedRun {
                                 const Tensor& points) const;
 
  private:
-  FolderPaths paths_;
+  store::FolderPaths paths_;
   std::vector<network::Model> stages_;
   problem::Vocabulary vocabulary_;
 };

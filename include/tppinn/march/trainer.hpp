@@ -1,8 +1,9 @@
 // One attempt at a stage, as the loop over stages sees it.
 #pragma once
 
-#include "tppinn/march/checkpoint.hpp"
-#include "tppinn/march/setting.hpp"
+#include "tppinn/march/job.hpp"
+#include "tppinn/stage/context.hpp"
+#include "tppinn/store/checkpoint.hpp"
 
 namespace tppinn::march {
 
@@ -20,8 +21,8 @@ struct LogEntry {
 /// What the loop over stages lends to an attempt. An attempt keeps all that it must remember in
 /// `state` and `progress`, and changes them only between its polls, so a restart repeats its steps.
 struct Session {
-  Checkpoint& state;
-  Progress& progress;
+  store::Checkpoint& state;
+  stage::Progress& progress;
   /// Throws `Interrupted` if the run is to stop.
   std::function<void()> poll;
   /// Writes a checkpoint if one is due.
@@ -34,9 +35,9 @@ struct Session {
 /// What a finished attempt has to show.
 struct Assessment {
   network::Model model;
-  LocalError error;
+  stage::LocalError error;
   LogEntry last;
-  Estimates unknowns{};
+  stage::Estimates unknowns{};
 };
 
 /// Every call is collective.

@@ -14,11 +14,10 @@ namespace tppinn::network {
 /// degree comes after all those below it. None if all are zero.
 std::vector<expr::MultiIndex> degrees_within(const expr::MultiIndex& highest);
 
-/// The same within a ball over space and time together, whose norm has the power `ball_power`. A
-/// smooth field's coefficients fall off in about that way, and in three dimensions it keeps an
-/// eighth of the box's terms.
+/// The same within a ball over space and time together, whose norm has the power 1.5. A
+/// smooth field's coefficients fall off in about that way, and in three dimensions it keeps a
+/// sixth of the box's terms.
 std::vector<expr::MultiIndex> degrees_in_ball(const expr::MultiIndex& highest);
-inline constexpr double ball_power = 1.5;
 /// Of a product of these degrees, in the weight for which the products are orthogonal.
 double mean_square_of(const expr::MultiIndex& degree);
 expr::MultiIndex highest_of(const std::vector<expr::MultiIndex>& degrees);

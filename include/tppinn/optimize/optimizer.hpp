@@ -25,7 +25,7 @@ class Objective {
   virtual Evaluation gradient(const Tensor& parameters) = 0;
   virtual Evaluation normal_equations(const Tensor& parameters) = 0;
   /// J' (r(p + d) - 2 r(p) + r(p - d)).
-  virtual Tensor bend(const Tensor& parameters, const Tensor& direction) = 0;
+  virtual Tensor second_difference(const Tensor& parameters, const Tensor& direction) = 0;
   /// How much of the damping each parameter needs: less, the more nearly linear the residuals are
   /// in it.
   [[nodiscard]] virtual Tensor damping_shares(const Tensor& parameters) const = 0;

@@ -1,0 +1,31 @@
+// Stage control: whether an attempt is good enough, and what to change for the next one.
+//
+// It is a pure function of what the attempts have reported, and never sees the reference. As in an
+// adaptive integrator (Hairer, Norsett and Wanner, section II.4), an attempt whose local error is
+// within its target is accepted, and the error's model sizes the next one either way.
+#pragma once
+
+#include "tppinn/adapt/refinement.hpp"
+#include "tppinn/stage/context.hpp"
+
+namespace tppinn::adapt {
+
+struct Report {
+  stage::Attempt attempt;
+  Index steps = 0;  ///< of its optimisers
+  stage::LocalError error{};
+  ErrorIndicators indicators{};
+  stage::Estimates unknowns{};
+};
+
+enum class Decision : std::uint8_t { Accept, Retry };
+
+struct Verdict {
+  Decision decision;
+  stage::ControllerState state;  ///< from which `plan_attempt` makes the next attempt
+};
+
+Verdict decide(const stage::RunContext& context, stage::ControllerState state,
+               const Report& report);
+
+}  // namespace tppinn::adapt

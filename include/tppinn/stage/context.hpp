@@ -1,0 +1,39 @@
+// What stays the same through a run.
+#pragma once
+
+#include "tppinn/comm/placement.hpp"
+#include "tppinn/problem/config.hpp"
+#include "tppinn/problem/scales.hpp"
+#include "tppinn/reference/ground_state.hpp"
+#include "tppinn/reference/spectral.hpp"
+
+namespace tppinn::stage {
+
+/// The reference's values on both ends of an axis, for `from_reference`.
+struct Trace {
+  expr::Axis axis;
+  reference::Request request;
+  Tensor values;
+};
+
+/// Training sees nothing of the reference but the traces.
+struct RunContext {
+  RunContext(problem::Config read, comm::Placement placed)
+      : config(std::move(read)),
+        scales(reference::with_ground_states(config.problem)),
+        is_ill_posed(reference::is_ill_posed(config.problem)),
+        placement(std::move(placed)) {}
+
+  problem::Config config;
+  problem::Scales scales;
+  bool is_ill_posed;  ///< the shorter a wave is, the faster it grows, and no data holds it down
+  comm::Placement placement;
+  std::vector<Trace> traces;
+
+  [[nodiscard]] const problem::Problem& problem() const { return config.problem; }
+  [[nodiscard]] const problem::Domain& domain() const { return config.problem.domain; }
+  [[nodiscard]] const comm::Communicator& ranks() const { return placement.ranks; }
+  [[nodiscard]] const compute::Device& device() const { return placement.device; }
+};
+
+}  // namespace tppinn::stage

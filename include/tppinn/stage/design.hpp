@@ -1,0 +1,20 @@
+// A stage's plan with the engine's choices filled in: its networks, and how many points they need.
+#pragma once
+
+#include "tppinn/network/model.hpp"
+#include "tppinn/stage/context.hpp"
+#include "tppinn/stage/records.hpp"
+
+namespace tppinn::stage {
+
+struct StageDesign {
+  StageDesign(const RunContext& context, const Attempt& attempt);
+
+  network::Architecture architecture;  ///< with amplitudes of one
+  Index interior_points;               ///< these are over all patches
+  Index initial_points;
+  Index boundary_points;
+  std::vector<problem::OptimizerPlan> optimizers;
+};
+
+}  // namespace tppinn::stage

@@ -1,0 +1,46 @@
+// The state that a stage starts from: the initial data, or the end of the stage before, at the
+// pseudo-initial points.
+#pragma once
+
+#include "tppinn/network/model.hpp"
+#include "tppinn/stage/context.hpp"
+
+namespace tppinn::stage {
+
+struct Handoff {
+  /// Every component's time derivatives below its order, as far as they are known.
+  std::vector<expr::Symbol> symbols;
+  /// Rows for the axes and the weight, then one for each symbol.
+  Tensor points;
+  /// The same at other points, on which nothing is trained.
+  Tensor check_points;
+  std::vector<double> amplitudes;  ///< by component
+  double size = 0;                 ///< the root mean square of all fields together
+};
+
+struct HandoffPlan {
+  const network::Architecture& architecture;  ///< each of its first patches gets as many points
+  compute::Index count;
+  bool follows_fields;  ///< in a single patch: more points where the fields are large or steep
+  std::uint64_t key;
+};
+
+/// [symbols, n] at points [axes, n], from `previous`, or from the initial data if there is none.
+/// One rank may call it alone.
+Tensor sample_state(const RunContext& context, const std::optional<network::Model>& previous,
+                    const std::vector<expr::Symbol>& symbols, const Tensor& points);
+
+/// A handoff at this time with no points. Collective.
+Handoff survey(const RunContext& context, const std::optional<network::Model>& previous,
+               double time);
+
+/// The fields at points [axes, n], as `previous` has them at its nearest time; or the initial data,
+/// and zero for what that leaves open. One rank may call it alone.
+Tensor held_fields(const RunContext& context, const std::optional<network::Model>& previous,
+                   const Tensor& points);
+
+/// Collective: the root evaluates `previous`, or the initial data if there is none, and broadcasts.
+Handoff hand_off(const RunContext& context, const std::optional<network::Model>& previous,
+                 const HandoffPlan& plan);
+
+}  // namespace tppinn::stage

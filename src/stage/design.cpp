@@ -1,0 +1,73 @@
+#include "tppinn/stage/design.hpp"
+
+#include <algorithm>
+
+#include "tppinn/network/polynomials.hpp"
+
+namespace tppinn::stage {
+namespace {
+
+// With fewer, each step fits its own points and the error levels off higher.
+constexpr Index rows_per_parameter = 3;
+constexpr Index rows_per_coefficient = 2;
+// Beyond this, the points of a first-order optimiser no longer grow with its network.
+constexpr Index most_default_points = 50000;
+
+network::Architecture architecture_of(const RunContext& context, const Attempt& attempt) {
+  const problem::StagePlan& plan = context.config.training.stage(attempt.stage);
+  const problem::Problem& problem = context.problem();
+  network::Architecture architecture;
+  architecture.hidden = attempt.hidden;
+  architecture.activation = plan.activation;
+  architecture.chart.amplitudes.assign(problem.components(), 1);
+  architecture.chart.box = problem.domain.box;
+  architecture.chart.box[expr::T] = attempt.time;
+  architecture.chart.unknown_scales = context.scales.unknowns();
+  for (const Index unknown : attempt.inference.zeros)
+    architecture.chart.unknown_scales[unknown] = 0;
+  architecture.cuts = attempt.cuts;
+  const bool is_ball = attempt.hidden.empty() && problem.domain.dimensions() > 1;
+  architecture.degrees =
+      is_ball ? network::degrees_in_ball(attempt.degree) : network::degrees_within(attempt.degree);
+  for (const expr::Axis axis : problem.domain.space_axes()) {
+    architecture.chart.periodic[axis] = problem.domain.periodic[axis] && plan.exact_periodicity &&
+                                        attempt.cuts[axis].empty() && architecture.degrees.empty();
+  }
+  return architecture;
+}
+
+}  // namespace
+
+StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
+    : architecture(architecture_of(context, attempt)) {
+  const problem::StagePlan& plan = context.config.training.stage(attempt.stage);
+  const problem::Problem& problem = context.problem();
+  optimizers = plan.optimizers.empty() ? std::vector<problem::OptimizerPlan>(1) : plan.optimizers;
+
+  const network::Partition partition = architecture.partition();
+  const Index per_component = architecture.network_size() / problem.components();
+  const bool has_area = problem.domain.dimensions() > 1;
+  // A network that covers the whole domain has all of its detail to find.
+  const Index fewest = partition.stride(expr::T) == 1 && architecture.degrees.empty() ? 256 : 32;
+  const auto fitting = [](Index count, Index least) {
+    return compute::round_up(std::clamp(count, least, most_default_points), compute::granule);
+  };
+  Index along_an_end = 1;
+  for (const expr::Axis axis : problem.domain.space_axes())
+    along_an_end = std::max(along_an_end, partition.count() / partition.count(axis));
+  interior_points = plan.points.interior.value_or(
+      partition.count() *
+      fitting((architecture.degrees.empty() ? rows_per_parameter : rows_per_coefficient) *
+                  per_component,
+              2 * fewest));
+  initial_points = plan.points.initial.value_or(
+      partition.stride(expr::T) *
+      fitting(architecture.degrees.empty()
+                  ? per_component / (has_area ? 1 : 3)
+                  : 2 * std::ssize(architecture.degrees) / (attempt.degree[expr::T] + 1),
+              fewest));
+  boundary_points = plan.points.boundary.value_or(
+      along_an_end * (has_area ? fitting(per_component / 4, fewest) : 64));
+}
+
+}  // namespace tppinn::stage

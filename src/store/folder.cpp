@@ -1,0 +1,90 @@
+#include "tppinn/store/folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "tppinn/network/storage.hpp"
+#include "tppinn/store/inventory.hpp"
+
+namespace tppinn::store {
+namespace {
+
+constexpr const char* lock_name = ".lock";
+
+std::string stage_name(Index number) { return fmt::format("{:04}.h5", number); }
+
+}  // namespace
+
+io::Path FolderPaths::stage(Index number) const { return stages() / stage_name(number); }
+
+Index FolderPaths::finished_stages() const {
+  Index count = 0;
+  while (exists(stage(count + 1))) ++count;
+  return count;
+}
+
+FinishedStage FolderPaths::read_stage(Index number) const {
+  const io::Archive archive = io::read_archive(stage(number));
+  return {stage::parse_stage_record(archive.texts.at("record")), network::load_model(archive),
+          archive.arrays.contains("drift") ? archive.arrays.at("drift") : Tensor()};
+}
+
+bool is_taken(const io::Path& path) { return exists(symlink_status(path)); }
+
+std::map<Index, io::Path> stage_files(const io::Path& folder) {
+  std::map<Index, io::Path> files;
+  if (!is_directory(folder)) return files;
+  for (const io::Path& path : std::filesystem::directory_iterator(folder)) {
+    const std::string name = path.filename();
+    Index number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (number > 0 && name == stage_name(number)) files[number] = path;
+  }
+  return files;
+}
+
+io::Path create_numbered_folder(const io::Path& stem) {
+  for (int n = 1;; ++n) {
+    io::Path folder = fmt::format("{}-{}", stem.string(), n);
+    if (!is_taken(folder) && create_directories(folder)) return folder;
+  }
+}
+
+void move_files(const std::vector<io::Path>& files, const io::Path& source,
+                const io::Path& target) {
+  for (const io::Path& file : files) {
+    const io::Path place = target / file.lexically_relative(source);
+    create_directories(place.parent_path());
+    rename(file, place);
+  }
+}
+
+FolderLock::FolderLock(FolderPaths paths) : paths_(std::move(paths)) {
+  try {
+    for (io::Path above = absolute(paths_.root); !exists(above); above = above.parent_path())
+      first_created_ = above;
+    create_directories(paths_.root);
+    lock_.emplace(paths_.root / lock_name, O_RDWR | O_CREAT);
+    if (!lock_->try_lock())
+      throw InputError(fmt::format("{} is in use by another job", paths_.root.string()));
+  } catch (const std::system_error& error) {
+    throw InputError(fmt::format("cannot write to the folder {}: {}", paths_.root.string(),
+                                 error.code().message()));
+  }
+}
+
+void FolderLock::undo() const {
+  if (first_created_.empty()) return;
+  std::error_code not_empty;
+  for (const io::Path& file : Inventory(paths_).intact) remove(file, not_empty);
+  remove(paths_.root / lock_name, not_empty);
+  // Another job may have put its folder beside ours in the meantime, so nothing is removed whole.
+  for (io::Path folder = absolute(paths_.root); folder != first_created_.parent_path();
+       folder = folder.parent_path()) {
+    remove(folder, not_empty);
+  }
+}
+
+}  // namespace tppinn::store
