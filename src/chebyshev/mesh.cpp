@@ -17,6 +17,12 @@ Mesh::Mesh(comm::Placement placed, network::Partition grid,
       mine(placement.ranks.share(partition.count())),
       scratch_(device().workers()) {}
 
+// Rows that are a power of two apart would collide in the cache.
+Index Mesh::width() const {
+  const Index granules = compute::ceil_div(size(), compute::granule);
+  return compute::granule * (granules % 4 == 0 ? granules + 1 : granules);
+}
+
 Tensor Mesh::zeros() const { return at::zeros({mine.count, width()}, device().options()); }
 
 std::vector<expr::Axis> Mesh::axes(const std::optional<Face>& face) const {
@@ -65,7 +71,8 @@ double Mesh::mean_scale(const expr::MultiIndex& order) const {
 
 Quadrature Mesh::rule(const std::optional<Face>& face, Purpose purpose) const {
   Quadrature found = quadrature_for(terms_on(terms, face), axes(face), purpose);
-  if (face) found.points[face->axis].fill_(face->is_upper ? 1 : -1);
+  if (face)
+    (face->axis == expr::T ? found.times : found.places[face->axis]).fill_(face->is_upper ? 1 : -1);
   return found;
 }
 

@@ -8,6 +8,8 @@
 
 #include <map>
 
+#include "chebyshev/shared_matrix.hpp"
+
 namespace tppinn::chebyshev {
 namespace {
 
@@ -49,6 +51,13 @@ std::pair<Tensor, double> invert(const Tensor& block) {
 
 }  // namespace
 
+struct Preconditioner::Class {
+  Range rows;  // among the patches in the classes' order
+  Panels inverse;
+};
+
+Preconditioner::~Preconditioner() = default;
+
 Preconditioner::Preconditioner(const LeastSquares& problem) : mesh_(&problem.mesh()) {
   const Index patches = mesh_->mine.count;
   const Index padding = mesh_->width() - mesh_->size();
@@ -59,14 +68,14 @@ Preconditioner::Preconditioner(const LeastSquares& problem) : mesh_(&problem.mes
     for (const std::vector<Index>& members :
          classify(problem.signatures().nan_to_num(0, 0), most)) {
       const auto [inverse, trace] = invert(problem.mean_block(members));
-      classes_.push_back(
-          {{std::ssize(order), std::ssize(members)}, at::pad(inverse, {0, padding}).contiguous()});
+      classes_.push_back({{std::ssize(order), std::ssize(members)},
+                          Panels(mesh_->device(), at::pad(inverse, {0, padding}))});
       order.insert(order.end(), members.begin(), members.end());
       condition = std::max(condition, trace);
     }
   }
   if (mesh_->placement.ranks.max(condition) < most_float_condition) precision_ = at::kFloat;
-  for (Class& group : classes_) group.inverse = group.inverse.to(precision_);
+  for (Class& group : classes_) group.inverse.prepare(precision_);
   order_ = at::tensor(order, mesh_->device().options(at::kLong));
   places_ = order_.argsort();
 }
@@ -78,17 +87,16 @@ Tensor Preconditioner::apply(const Tensor& vector) const {
   compute::with_precision(precision_, [&]<class T>(T /*zero*/) {
     const auto input = compute::view<T>(sorted).slice_columns(0, mesh_->size());
     const auto output = compute::view<T>(result);
-    mesh_->for_each_tile(input.rows, 2 * mesh_->width() * sizeof(T),
-                         [&](int /*worker*/, Range tile) {
-                           for (const auto& [rows, inverse] : classes_) {
-                             const Index first = std::max(rows.first, tile.first);
-                             const Index count = std::min(rows.end(), tile.end()) - first;
-                             if (count <= 0) continue;
-                             mesh_->device().backend<T>().multiply(
-                                 compute::Transpose::No, input.slice_rows(first, count),
-                                 compute::view<T>(inverse), output.slice_rows(first, count));
-                           }
-                         });
+    mesh_->for_each_tile(
+        input.rows, 2 * mesh_->width() * sizeof(T), [&](int /*worker*/, Range tile) {
+          for (const auto& [rows, inverse] : classes_) {
+            const Index first = std::max(rows.first, tile.first);
+            const Index count = std::min(rows.end(), tile.end()) - first;
+            if (count <= 0) continue;
+            inverse.multiply(mesh_->device(), compute::Transpose::No,
+                             input.slice_rows(first, count), output.slice_rows(first, count));
+          }
+        });
   });
   return is_sorted ? result : result.index_select(0, places_);
 }

@@ -13,10 +13,10 @@ Tensor continue_state(const Mesh& mesh, const Sampler& state) {
   const Face start{expr::T, false};
   const Terms terms = terms_on(mesh.terms, start);
   const Quadrature rule = mesh.rule(start, Purpose::Fit);
-  const Tensor basis = basis_at(terms, rule.points);
-  const Tensor weighted = basis.mul(rule.weights);
+  const Tensor basis = basis_at(terms, rule.points());
+  const Tensor weighted = basis.mul(rule.place_weights);
   const Index components = std::ssize(mesh.amplitudes);
-  const Tensor values = state(mesh.place(rule.points, mesh.members({})));
+  const Tensor values = state(mesh.place(rule.points(), mesh.members({})));
   const Tensor fitted =
       values.view({values.size(0) / components, components, mesh.mine.count, basis.size(1)})
           .matmul(at::linalg_solve(weighted.mm(basis.t()), weighted).t())
@@ -38,7 +38,8 @@ Tensor continue_state(const Mesh& mesh, const Sampler& state) {
       from.push_back(std::ranges::find(terms, term) - terms.begin());
     }
     series.narrow(2, 0, std::ssize(to))
-        .add_(fitted[1].index_select(2, at::tensor(from)), mesh.partition.box[expr::T].length() / 2);
+        .add_(fitted[1].index_select(2, at::tensor(from)),
+              mesh.partition.box[expr::T].length() / 2);
   }
   return coefficients.to(mesh.device().options());
 }

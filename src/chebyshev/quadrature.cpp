@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 #include "tppinn/network/polynomials.hpp"
 
@@ -11,11 +12,8 @@ namespace {
 
 using std::numbers::pi;
 
-// Points for each term. With fewer, a fit at scattered points follows them, and errs between them.
-constexpr double fit_oversampling = 2.5;
+// A check's places, for each term in space.
 constexpr double check_oversampling = 1.5;
-// A tensor rule is exact for the terms' products, which is worth a few more points.
-constexpr double most_tensor_oversampling = 3.5;
 
 struct Node {
   double place;
@@ -38,7 +36,7 @@ std::vector<Node> gauss_legendre(unsigned count) {
 }
 
 Node halton(Index n, std::size_t dimension) {
-  constexpr std::array<Index, 4> bases{2, 3, 5, 7};
+  constexpr std::array<Index, 3> bases{2, 3, 5};
   double unit = 0;
   for (double digit = 1; n > 0; n /= bases[dimension]) {
     digit /= static_cast<double>(bases[dimension]);
@@ -47,7 +45,8 @@ Node halton(Index n, std::size_t dimension) {
   return {-std::cos(pi * unit), std::sin(pi * unit)};
 }
 
-/// `node(n, k)` is point n along the kth of the axes. Points that only fill a granule weigh nothing.
+/// `node(n, k)` is point n along the kth of the axes. Points that only fill a granule weigh
+/// nothing.
 template <class Nodes>
 Quadrature assemble(Index count, const std::vector<expr::Axis>& axes, const Nodes& node) {
   const Index lanes = compute::round_up(count, compute::granule);
@@ -62,35 +61,48 @@ Quadrature assemble(Index count, const std::vector<expr::Axis>& axes, const Node
     }
   }
   const Tensor relative = compute::to_tensor(weights);
-  return {compute::to_tensor(points), relative.div(relative.sum())};
+  return {compute::to_tensor(points), relative.div(relative.sum()), {}, {}};
 }
 
 }  // namespace
 
-Quadrature quadrature_for(const Terms& terms, const std::vector<expr::Axis>& axes,
-                          Purpose purpose) {
+Tensor Quadrature::points() const {
+  const Tensor all = places.unsqueeze(1).repeat({1, times.numel(), 1});
+  all[expr::T].copy_(times.unsqueeze(1));
+  return all.flatten(1);
+}
+
+Quadrature quadrature_for(const Terms& terms, std::vector<expr::Axis> axes, Purpose purpose) {
   const expr::MultiIndex highest = network::highest_of(terms);
   // A full box of terms would interpolate on as many nodes, and leave no residual to minimise.
-  const int spare = std::ranges::count(terms, highest) > 0 ? 2 : 1;
+  const int spare =
+      (std::ranges::count(terms, highest) > 0 ? 2 : 1) + (purpose == Purpose::Check ? 1 : 0);
+  std::vector<Node> in_time{{0, 1}};
+  if (std::erase(axes, expr::T) > 0) in_time = gauss_legendre(highest[expr::T] + spare);
+
   std::vector<std::vector<Node>> rules;
   std::vector<Index> strides{1};
   for (const expr::Axis axis : axes) {
     rules.push_back(gauss_legendre(highest[axis] + spare));
     strides.push_back(strides.back() * std::ssize(rules.back()));
   }
-  const auto size = static_cast<double>(terms.size());
-  const bool is_fit = purpose == Purpose::Fit;
-  if (is_fit && static_cast<double>(strides.back()) <= most_tensor_oversampling * size) {
-    return assemble(strides.back(), axes, [&](Index n, std::size_t k) {
-      return rules[k][n / strides[k] % std::ssize(rules[k])];
-    });
-  }
-  const auto scattered = [&](double oversampling) {
-    return compute::round_up(std::llround(oversampling * size), compute::granule);
+  const auto tensor_node = [&](Index n, std::size_t k) {
+    return rules[k][n / strides[k] % std::ssize(rules[k])];
   };
-  const Index first = 1 + (is_fit ? 0 : scattered(fit_oversampling));
-  return assemble(scattered(is_fit ? fit_oversampling : check_oversampling), axes,
-                  [&](Index n, std::size_t k) { return halton(first + n, k); });
+  const auto in_space = static_cast<double>(terms_on(terms, Face{expr::T, false}).size());
+  const Index scattered =
+      compute::round_up(std::llround(check_oversampling * in_space), compute::granule);
+  Quadrature rule =
+      purpose == Purpose::Fit
+          ? assemble(strides.back(), axes, tensor_node)
+          : assemble(scattered, axes, [](Index n, std::size_t k) { return halton(n + 1, k); });
+  const auto column = [&](double Node::* part) {
+    const auto values = in_time | std::views::transform(part);
+    return compute::to_tensor(std::vector(values.begin(), values.end()));
+  };
+  rule.times = column(&Node::place);
+  rule.time_weights = column(&Node::weight);
+  return rule;
 }
 
 }  // namespace tppinn::chebyshev

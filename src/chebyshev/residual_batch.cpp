@@ -3,7 +3,6 @@
 #include <ATen/ops/addcmul.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
-#include <ATen/ops/pad.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
@@ -15,12 +14,9 @@ namespace tppinn::chebyshev {
 namespace {
 
 using compute::granule;
-using compute::Transpose;
 
 // Where no term has a constant coefficient, one this far below the largest counts as absent.
 constexpr double least_effect = 0.05;
-
-Index padded(const Terms& terms) { return compute::round_up(std::ssize(terms), granule); }
 
 /// With the patch's share in them, so that the squares add up to a mean.
 Tensor sizes_of(const Mesh& mesh, const Residuals& residuals, const std::vector<Index>& members) {
@@ -72,62 +68,62 @@ ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpo
       sizes_(sizes_of(mesh, residuals, members_)),
       scales_(scales_of(residuals)),
       splitting_(mesh, residuals.expressions, scales_, static_cast<bool>(residuals.data)),
-      map_(mesh, laid_out(splitting_.forms, residuals.face, padded(terms_)),
-           forms() * padded(terms_), members_) {
+      map_(mesh, laid_out(splitting_.forms, residuals.face, std::ssize(terms_)),
+           forms() * std::ssize(terms_), members_),
+      summation_(mesh, terms_, rule_) {
   const at::TensorOptions options = mesh.device().options();
   program_ = mesh.device().upload(splitting_.tape->program());
   member_numbers_ = at::tensor(members_, options.dtype(at::kLong));
   if (splitting_.uses_coordinates) {
-    frames_ = mesh.frames(members_).to(options);
-    places_ = rule_.points.unsqueeze(1).to(options);
+    frames_ = mesh.frames(members_).unsqueeze(2).to(options);
+    points_ = rule_.points().view({expr::axis_count, times(), 1, places()}).to(options);
   }
-  if (residuals.data) data_ = residuals.data(mesh.place(rule_.points, members_)).to(options);
+  if (residuals.data) data_ = residuals.data(mesh.place(rule_.points(), members_)).to(options);
 
-  const Tensor basis = basis_at(terms_, rule_.points).to(options);
-  basis_ = BothPrecisions(basis);
-  transposed_ = BothPrecisions(at::pad(basis.t(), {0, padded(terms_) - basis.size(0)}).contiguous());
   patch_weights_ = BothPrecisions(sizes_.mul(compute::to_tensor(scales_)).pow(-2).to(options));
-  point_weights_ = BothPrecisions(rule_.weights.unsqueeze(0).to(options));
+  point_weights_ = BothPrecisions(rule_.weights().to(options));
   if (purpose == Purpose::Fit) {
-    slopes_ = at::empty({equations() * (forms() - equations()), count() * points()},
+    slopes_ = at::empty({equations() * variables(), times() * count() * places()},
                         options.dtype(at::kFloat));
   }
 }
 
 template <class T>
 void ResidualBatch::for_each_tile(const std::function<void(int, Range)>& work) const {
-  mesh_->for_each_tile(count(), 2 * forms() * points() * sizeof(T), work);
+  mesh_->for_each_tile(count(), 4 * forms() * times() * places() * sizeof(T), work);
 }
 
 template <class T>
 Matrix<T> ResidualBatch::sum_forms(int worker, Range tile, const Tensor& coefficients) const {
-  const Matrix<T> series = map_.apply(worker, tile, compute::view<T>(coefficients));
-  const Matrix<T> values = mesh_->scratch<T>(worker, Mesh::Values, forms(), tile.count * points());
-  for (Index n = 0; n < forms(); ++n) {
-    mesh_->device().backend<T>().multiply(
-        Transpose::Yes,
-        series.slice_rows(n * padded(terms_), std::ssize(terms_)).slice_columns(0, tile.count),
-        basis_.view<T>(), {values.row(n), tile.count, points(), points()});
-  }
+  const Matrix<T> series =
+      map_.apply(worker, tile, compute::view<T>(coefficients)).slice_columns(0, tile.count);
+  const Matrix<T> values =
+      mesh_->scratch<T>(worker, Mesh::Values, forms(), times() * tile.count * places());
+  for (Index n = 0; n < forms(); ++n)
+    summation_.sum(worker, series.slice_rows(n * std::ssize(terms_), std::ssize(terms_)),
+                   values.row(n));
   return values;
 }
 
 template <class T>
 void ResidualBatch::pull_back(int worker, Range tile, Matrix<T> values, Matrix<T> residuals,
-                              Matrix<T> slopes, const Tensor& result) const {
-  const compute::Backend<T>& backend = mesh_->device().backend<T>();
-  backend.launch(compute::WeighForms<T>{
-      .extent = {tile.count, points()},
-      .forms = values,
-      .residuals = residuals,
-      .slopes = slopes,
-      .patch_weights = patch_weights_.view<T>().slice_rows(tile.first, tile.count),
-      .point_weights = point_weights_.view<T>().data});
-  const Matrix<T> series = mesh_->scratch<T>(worker, Mesh::Rows, tile.count, map_.outputs());
+                              Matrix<T> slopes, Index slope_stride, const Tensor& result) const {
+  const Index length = tile.count * places();
+  for (Index time = 0; time < times(); ++time) {
+    mesh_->device().backend<T>().launch(compute::WeighForms<T>{
+        .extent = {tile.count, places()},
+        .forms = values.slice_columns(time * length, length),
+        .residuals =
+            residuals.rows == 0 ? residuals : residuals.slice_columns(time * length, length),
+        .slopes = slopes.rows == 0 ? slopes : slopes.slice_columns(time * slope_stride, length),
+        .patch_weights = patch_weights_.view<T>().slice_rows(tile.first, tile.count),
+        .point_weights = point_weights_.view<T>().row(time)});
+  }
+  const Matrix<T> series =
+      mesh_->scratch<T>(worker, Mesh::Rows, tile.count, map_.outputs() + granule);
   for (Index n = 0; n < forms(); ++n) {
-    backend.multiply(Transpose::No, {values.row(n), tile.count, points(), points()},
-                     transposed_.view<T>(),
-                     series.slice_columns(n * padded(terms_), padded(terms_)));
+    summation_.sum_transposed(worker, values.row(n),
+                              series.slice_columns(n * std::ssize(terms_), std::ssize(terms_)));
   }
   map_.add_transposed(worker, tile, series, compute::view<T>(result));
 }
@@ -138,13 +134,14 @@ Matrix<double> ResidualBatch::run_tape(int worker, Range tile, Matrix<double> va
   const Index lanes = values.columns;
   const auto known = mesh_->scratch<double>(worker, Mesh::Places, tape.inputs() - forms(), lanes);
   if (frames_.defined()) {
-    Tensor places = device.wrap(known.slice_rows(0, expr::axis_count)).unflatten(1, {-1, points()});
-    const Tensor frame = frames_.narrow(2, tile.first, tile.count);
-    at::addcmul_out(places, frame[0], frame[1], places_);
+    Tensor coordinates = device.wrap(known.slice_rows(0, expr::axis_count))
+                             .unflatten(1, {times(), tile.count, places()});
+    const Tensor frame = frames_.narrow(3, tile.first, tile.count);
+    at::addcmul_out(coordinates, frame[0], frame[1], points_);
   }
   if (data_.defined()) {
     device.wrap(known.slice_rows(known.rows - equations(), equations()))
-        .copy_(data_.narrow(1, tile.first * points(), lanes));
+        .copy_(data_.narrow(1, tile.first * places(), lanes));
   }
 
   const auto results = mesh_->scratch<double>(worker, Mesh::Results, tape.outputs(), lanes);
@@ -175,12 +172,13 @@ void ResidualBatch::linearize(const Tensor& coefficients, const Tensor& projecti
     const Matrix<double> results = run_tape(worker, tile, values);
     const Matrix<double> residuals = results.slice_rows(0, equations());
     const Matrix<double> slopes = results.slice_rows(equations(), results.rows - equations());
-    if (slopes_.defined() && slopes.rows > 0)
-      slopes_.narrow(1, tile.first * points(), slopes.columns).copy_(device.wrap(slopes));
-    pull_back(worker, tile, values, residuals, slopes, projection);
-    means.narrow(1, tile.first, tile.count)
-        .copy_(device.wrap(residuals).square_().unflatten(1, {-1, points()}).matmul(
-            point_weights_.as(at::kDouble)[0]));
+    if (slopes_.defined() && slopes.rows > 0) {
+      slopes_.unflatten(1, {times(), count(), places()})
+          .narrow(2, tile.first, tile.count)
+          .copy_(device.wrap(slopes).unflatten(1, {times(), tile.count, places()}));
+    }
+    pull_back(worker, tile, values, residuals, slopes, tile.count * places(), projection);
+    means.narrow(1, tile.first, tile.count).copy_(mean(device.wrap(residuals).square_()));
   });
   squares.index_add_(0, member_numbers_, means.mul_(patch_weights_.as(at::kDouble).t()).sum(0));
   moments_.reset();
@@ -188,49 +186,62 @@ void ResidualBatch::linearize(const Tensor& coefficients, const Tensor& projecti
 
 void ResidualBatch::add_normal_product(const Tensor& vector, const Tensor& result) {
   const at::ScalarType type = vector.scalar_type();
-  for (BothPrecisions* values : {&basis_, &transposed_, &patch_weights_, &point_weights_})
-    values->prepare(type);
+  summation_.prepare(type);
+  for (BothPrecisions* weights : {&patch_weights_, &point_weights_}) weights->prepare(type);
   map_.prepare(type);
   slopes_ = slopes_.to(type);
   compute::with_precision(type, [&]<class T>(T /*zero*/) {
     for_each_tile<T>([&](int worker, Range tile) {
       pull_back<T>(worker, tile, sum_forms<T>(worker, tile, vector), {},
-                   compute::view<T>(slopes_).slice_columns(tile.first * points(), 0), result);
+                   compute::view<T>(slopes_).slice_columns(tile.first * places(), 0),
+                   count() * places(), result);
     });
   });
 }
 
 void ResidualBatch::add_pull(const Sampler& change, const Tensor& result) const {
   if (!data_.defined()) return;
-  const Tensor residuals = change(mesh_->place(rule_.points, members_))
+  const Tensor residuals = change(mesh_->place(rule_.points(), members_))
                                .mul(compute::to_tensor(scales_).unsqueeze(1))
                                .to(result.options());
   const Tensor slopes = slopes_.to(at::kDouble);
   for_each_tile<double>([&](int worker, Range tile) {
     const auto part = [&](const Tensor& all) {
-      return compute::view<double>(all).slice_columns(tile.first * points(), 0);
+      return compute::view<double>(all).slice_columns(tile.first * places(), 0);
     };
     pull_back(worker, tile,
-              mesh_->scratch<double>(worker, Mesh::Values, forms(), tile.count * points()),
-              part(residuals), part(slopes), result);
+              mesh_->scratch<double>(worker, Mesh::Values, forms(), tile.count * places()),
+              part(residuals), part(slopes), 0, result);
   });
+}
+
+Tensor ResidualBatch::mean(const Tensor& values) const {
+  const Tensor weights = point_weights_.as(at::kDouble).to(values.scalar_type());
+  const Index patches = values.size(-1) / weights.numel();
+  return values.unflatten(-1, {times(), patches, places()}).mul(weights.unsqueeze(1)).sum({-3, -1});
 }
 
 const Tensor& ResidualBatch::moments() const {
   if (moments_.defined()) return moments_;
-  const Index variables = forms() - equations();
-  const Tensor slopes = slopes_.view({equations(), variables, count(), points()});
-  const Tensor weights = point_weights_.as(at::kDouble)[0].to(slopes.scalar_type());
-  moments_ = at::ones({1 + variables, 1 + variables, equations(), count()}, mesh_->device().options());
-  for (Index j = 0; j < variables; ++j) {
-    const Tensor slope = slopes.select(1, j);
-    moments_[0][j + 1].copy_(moments_[j + 1][0].copy_(slope.matmul(weights)));
-    for (Index k = 0; k <= j; ++k) {
-      const Tensor mean = slope.mul(slopes.select(1, k)).matmul(weights);
-      moments_[k + 1][j + 1].copy_(mean);
-      moments_[j + 1][k + 1].copy_(mean);
-    }
-  }
+  const Index size = 1 + variables();
+  const Tensor slopes = slopes_.unflatten(0, {equations(), variables()});
+  moments_ = at::ones({size, size, equations(), count()}, mesh_->device().options());
+  mesh_->for_each_tile(count(), 4 * slopes.size(0) * times() * places() * sizeof(double),
+                       [&](int /*worker*/, Range tile) {
+                         const Tensor own = slopes.unflatten(2, {times(), count(), places()})
+                                                .narrow(3, tile.first, tile.count)
+                                                .flatten(2);
+                         const Tensor part = moments_.narrow(3, tile.first, tile.count);
+                         for (Index j = 1; j < size; ++j) {
+                           const Tensor slope = own.select(1, j - 1);
+                           for (Index k = 0; k <= j; ++k) {
+                             const Tensor product =
+                                 mean(k == 0 ? slope : slope.mul(own.select(1, k - 1)));
+                             part[j][k].copy_(product);
+                             part[k][j].copy_(product);
+                           }
+                         }
+                       });
   // Rounding must not leave a mean square below the square of the mean.
   moments_.diagonal().slice(2, 1).mul_(1 + 1e-5);
   return moments_ = moments_.permute({3, 2, 0, 1});
@@ -272,21 +283,10 @@ void ResidualBatch::add_mean_block(const std::vector<Index>& patches, const Tens
   rest.slice(1, 0, equations()).copy_(top.slice(1, equations()).t());
   rest.slice(1, equations()).copy_(by_equation.slice(1, 1).slice(2, 1).sum(0));
 
-  const compute::Backend<double>& backend = mesh_->device().backend<double>();
-  const auto view = compute::view<double>;
-  if (!mass_.defined()) {
-    const Tensor& basis = transposed_.as(at::kDouble);
-    mass_ = at::empty({basis.size(1), basis.size(1)}, basis.options());
-    backend.multiply(Transpose::Yes, view(basis.mul(point_weights_.as(at::kDouble).t())),
-                     view(basis), view(mass_));
-  }
+  if (!mass_.defined()) mass_ = summation_.mass();
   block.add_(map_.congruence(chosen, [&](const Tensor& map) {
-    const Tensor mixed = couplings.mm(map.view({forms(), -1})).view(map.sizes());
-    for (Index first = 0; first < map.size(0); first += mass_.size(0)) {
-      backend.multiply(Transpose::No, view(mass_), view(mixed).slice_rows(first, mass_.size(0)),
-                       view(map).slice_rows(first, mass_.size(0)));
-    }
-    return map;
+    const Tensor mixed = couplings.mm(map.view({forms(), -1}));
+    return mass_.matmul(mixed.view({forms(), mass_.size(0), -1})).view(map.sizes());
   }));
 }
 

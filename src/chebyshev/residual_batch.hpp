@@ -1,10 +1,11 @@
 // One kind of residual, over all of this rank's patches that have it.
 //
-// Coefficients go to forms (`SeriesMap`), forms to their values at the points (a matrix product),
+// Coefficients go to forms (`SeriesMap`), forms to their values at the points (`Summation`),
 // and those to residuals (a tape). The Jacobian is the first two steps and a slope at each point.
 #pragma once
 
 #include "chebyshev/splitting.hpp"
+#include "chebyshev/summation.hpp"
 #include "tppinn/chebyshev/least_squares.hpp"
 
 namespace tppinn::chebyshev {
@@ -29,19 +30,24 @@ class ResidualBatch {
   [[nodiscard]] Index count() const { return std::ssize(members_); }
   [[nodiscard]] Index equations() const { return std::ssize(scales_); }
   [[nodiscard]] Index forms() const { return std::ssize(splitting_.forms); }
-  [[nodiscard]] Index points() const { return rule_.weights.numel(); }
+  [[nodiscard]] Index variables() const { return forms() - equations(); }
+  [[nodiscard]] Index times() const { return rule_.times.numel(); }
+  [[nodiscard]] Index places() const { return rule_.places.size(1); }
 
   template <class T>
   void for_each_tile(const std::function<void(int, Range)>& work) const;
-  /// The forms' values, [forms, the tile's patches * points].
+  /// The forms' values, [forms, times * the tile's patches * places].
   template <class T>
   Matrix<T> sum_forms(int worker, Range tile, const Tensor& coefficients) const;
   /// The residuals, and then the slopes, from those values.
   Matrix<double> run_tape(int worker, Range tile, Matrix<double> values) const;
-  /// Adds J' of the weighted residuals to `result`; with none, of those that `values` linearise.
+  /// Adds J' of the weighted residuals to `result`; with none, of those that `values` linearise. At
+  /// each next time, the slopes are `slope_stride` columns further on.
   template <class T>
   void pull_back(int worker, Range tile, Matrix<T> values, Matrix<T> residuals, Matrix<T> slopes,
-                 const Tensor& result) const;
+                 Index slope_stride, const Tensor& result) const;
+  /// Over each patch's points: [..., times * patches * places] to [..., patches].
+  [[nodiscard]] Tensor mean(const Tensor& values) const;
   /// [members, equations, 1 + variables, 1 + variables]: the means of the products of 1 and the
   /// slopes, over a patch's points.
   [[nodiscard]] const Tensor& moments() const;
@@ -55,13 +61,12 @@ class ResidualBatch {
   std::vector<double> scales_;  // by equation: about the inverse of those
   Splitting splitting_;
   SeriesMap map_;
+  Summation summation_;
 
   Tensor program_, member_numbers_;
-  Tensor frames_, places_, data_;
-  BothPrecisions basis_;       // [terms, points]
-  BothPrecisions transposed_;  // [points, terms and padding]
+  Tensor frames_, points_, data_;
   BothPrecisions patch_weights_, point_weights_;
-  Tensor slopes_;  // [equations * variables, members * points], in the precision of the products
+  Tensor slopes_;  // [equations * variables, times * members * places], as precise as the products
   mutable Tensor moments_, mass_;
 };
 

@@ -6,37 +6,15 @@
 // factor on each derivative, and go through the map side by side, one in each lane.
 #pragma once
 
+#include "chebyshev/shared_matrix.hpp"
 #include "tppinn/chebyshev/mesh.hpp"
 
 namespace tppinn::chebyshev {
-
-using compute::Matrix;
 
 struct Form {
   std::vector<std::pair<expr::Symbol, double>> summands;
   std::optional<Face> face;
   Index offset;  ///< of its coefficients among the map's outputs
-};
-
-/// Values in float64, and a copy in float32 that is made when it is first asked for.
-class BothPrecisions {
- public:
-  BothPrecisions() = default;
-  explicit BothPrecisions(Tensor values) : double_(std::move(values)) {}
-
-  void prepare(at::ScalarType type) {
-    if (type == at::kFloat && !float_.defined()) float_ = double_.to(type);
-  }
-  [[nodiscard]] const Tensor& as(at::ScalarType type) const {
-    return type == at::kFloat ? float_ : double_;
-  }
-  template <class T>
-  [[nodiscard]] Matrix<T> view() const {
-    return compute::view<T>(as(compute::scalar_type<T>));
-  }
-
- private:
-  Tensor double_, float_;
 };
 
 /// A tile is a range of the members. `mesh` must outlive this.

@@ -94,9 +94,10 @@ class BatchedTrainer : public Trainer {
     const chebyshev::Mesh mesh({comm::Communicator::self(), context_.device(), 0}, partition,
                                context_.domain().periodic, architecture_.degrees, {});
     const auto pick = [&](const std::optional<chebyshev::Face>& face) {
-      const Tensor points = mesh.rule(face, Purpose::Check).points;
+      const Tensor points = mesh.rule(face, Purpose::Check).points();
       const std::vector<Index> members = mesh.members(face);
-      return mesh.place(points.slice(1, 0, compute::ceil_div(points_to_show, std::ssize(members))),
+      return mesh.place(points.slice(1, 0, std::nullopt,
+                                     (points.size(1) * std::ssize(members) / points_to_show) | 1),
                         members);
     };
     std::map<std::string, Tensor> points{{"pde", pick({})}, {"initial", pick({{expr::T, false}})}};

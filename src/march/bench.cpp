@@ -49,7 +49,7 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
   return {.method = problem::Method::LevenbergMarquardt,
           .steps = taken,
           .parameters = patches * slab.mesh().size(),
-          .points = patches * slab.mesh().rule({}, chebyshev::Purpose::Fit).weights.numel(),
+          .points = patches * slab.mesh().rule({}, chebyshev::Purpose::Fit).weights().numel(),
           .total = each(total),
           .compute = each(total - solve),
           .reduce = 0,

@@ -92,10 +92,13 @@ TEST_P(BatchedPatches, HaveTheEquationsResidualsAtTheirPoints) {
   for (Index patch = 0; patch < mesh.partition.count(); ++patch) {
     for (std::size_t n = 0; n < equations.size(); ++n) {
       const Tensor values =
-          network::evaluate(mesh.device(), model, equations[n], mesh.place(rule.points, {patch}));
-      expected +=
-          values.div(scaling.equation(n, patch)).square().mv(rule.weights).sum().item<double>() *
-          mesh.partition.share_of_space(patch);
+          network::evaluate(mesh.device(), model, equations[n], mesh.place(rule.points(), {patch}));
+      expected += values.div(scaling.equation(n, patch))
+                      .square()
+                      .mv(rule.weights().flatten())
+                      .sum()
+                      .item<double>() *
+                  mesh.partition.share_of_space(patch);
     }
   }
   EXPECT_NEAR(first.problem.linearize(at).terms.front() / expected, 1, 1e-11);
@@ -149,8 +152,8 @@ INSTANTIATE_TEST_SUITE_P(Problems, DividedPatches, testing::ValuesIn(problems));
 TEST(Quadrature, IsExactForProductsOfAFitsTerms) {
   const auto terms = network::degrees_in_ball({9, 9, 0, 5});
   const auto rule = chebyshev::quadrature_for(terms, {expr::X, expr::Y, expr::T}, Purpose::Fit);
-  const Tensor power = rule.points[expr::X].pow(18).mul(rule.points[expr::T].pow(10));
-  EXPECT_NEAR(power.dot(rule.weights).item<double>(), 1.0 / (19 * 11), 1e-15);
+  const Tensor power = rule.points()[expr::X].pow(18).mul(rule.points()[expr::T].pow(10));
+  EXPECT_NEAR(power.dot(rule.weights().flatten()).item<double>(), 1.0 / (19 * 11), 1e-15);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ from conftest import arrays, assert_same_run, stop_after, summary, table, tppinn
 
 def config(domain, equations, solutions, boundary="{}", rates=""):
     """A problem whose exact solution gives its initial data and its reference."""
-    fields = ", ".join(f'{name} = "{"complex" if "i*" in f else "real"}"' for name, f in solutions)
+    fields = ", ".join(f'{name} = "real"' for name, _ in solutions)
     values = ", ".join(f'"{name}" = "{formula}"' for name, formula in solutions)
     return f"""
         domain = {domain}

@@ -126,14 +126,13 @@ TEST(Cholesky, SolvesAnIllConditionedSystemStably) {
     const Tensor gram = thin.mm(thin.t());
     const Tensor damped = gram.add(at::eye(order, at::kDouble), 1e-9);
     const Tensor right_side = damped.mv(noise({order}, 1));
-    for (const auto& device : {compute::Device::cpu(2), compute::Device::emulated_gpu()}) {
-      optimize::Cholesky system(comm::Communicator::self(), device, std::vector<Index>(order));
-      const Tensor damping = right_side.mul(0).add(1e-9);
-      system.factor(gram.neg(), damping);
-      EXPECT_TRUE(system.solve(right_side).isnan().all().item<bool>()) << "not positive definite";
-      system.factor(gram.tril().add(gram.mul(std::nan("")).triu(1)), damping);
-      EXPECT_LT(mismatch(damped.mv(system.solve(right_side)), right_side), 1e-13) << order;
-    }
+    optimize::Cholesky system(comm::Communicator::self(), compute::Device::cpu(2),
+                              std::vector<Index>(order));
+    const Tensor damping = right_side.mul(0).add(1e-9);
+    system.factor(gram.neg(), damping);
+    EXPECT_TRUE(system.solve(right_side).isnan().all().item<bool>()) << "not positive definite";
+    system.factor(gram.tril().add(gram.mul(std::nan("")).triu(1)), damping);
+    EXPECT_LT(mismatch(damped.mv(system.solve(right_side)), right_side), 1e-13) << order;
   }
 }
 

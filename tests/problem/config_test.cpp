@@ -120,7 +120,7 @@ TEST(Config, ADensityTimesItsLogarithmIsSafeAtZero) {
       written(heat, {"pde.equations='u_t = u_xx + u^2*log(u^2)*u'", "initial.u=0"}).problem;
   const expr::Real residual = problem.residuals().front();
   const std::array both{residual, partial(residual, expr::Symbol::field(0))};
-  EXPECT_THAT(problem::evaluate_at(problem.on_initial_data(both), {{0.5}, {0}, {0}}),
+  EXPECT_THAT(problem::evaluate_at(problem.on_initial_data(both), {{0.5}, {0}, {0}, {0}}),
               ElementsAre(ElementsAre(0), ElementsAre(0)));
 }
 

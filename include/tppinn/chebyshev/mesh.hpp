@@ -31,7 +31,7 @@ class Mesh {
   [[nodiscard]] const compute::Device& device() const { return placement.device; }
   /// A patch's coefficients, without and with the padding.
   [[nodiscard]] Index size() const { return std::ssize(amplitudes) * std::ssize(terms); }
-  [[nodiscard]] Index width() const { return compute::round_up(size(), compute::granule); }
+  [[nodiscard]] Index width() const;
   [[nodiscard]] Tensor zeros() const;
 
   /// Those along which the slab, or a face of it, has a length.
@@ -54,7 +54,17 @@ class Mesh {
   /// Calls `work(worker, tile)` on tiles that make up `count` patches, of so many bytes each.
   void for_each_tile(Index count, Index bytes, const std::function<void(int, Range)>& work) const;
   /// Memory of a worker's, which lasts until it asks for the same slot again.
-  enum Slot : std::uint8_t { Lanes, Forms, Values, Places, Results, Registers, Rows, slot_count };
+  enum Slot : std::uint8_t {
+    Lanes,
+    Forms,
+    Layers,
+    Values,
+    Places,
+    Results,
+    Registers,
+    Rows,
+    slot_count
+  };
   template <class T>
   [[nodiscard]] compute::Matrix<T> scratch(int worker, Slot slot, Index rows, Index columns) const {
     // An odd number of cache lines apart, rows spread over all of the cache's sets.

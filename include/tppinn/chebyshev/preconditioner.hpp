@@ -1,8 +1,8 @@
 // Block Jacobi for a slab's J'J, with one block for each class of like patches.
 //
-// A wave crosses about one patch in a slab, so a patch's own block is most of what there is to know,
-// and conjugate gradients take about as many steps however many patches there are. With the block's
-// inverse at hand, a whole class is one matrix product.
+// A wave crosses about one patch in a slab, so a patch's own block is most of what there is to
+// know, and conjugate gradients take about as many steps however many patches there are. With the
+// block's inverse at hand, a whole class is one matrix product.
 #pragma once
 
 #include "tppinn/chebyshev/least_squares.hpp"
@@ -14,16 +14,16 @@ class Preconditioner {
  public:
   /// Collective.
   explicit Preconditioner(const LeastSquares& problem);
+  ~Preconditioner();
+  Preconditioner(const Preconditioner&) = delete;
+  Preconditioner& operator=(const Preconditioner&) = delete;
 
   /// float32, unless some block is too ill-conditioned for it; the same on every rank.
   [[nodiscard]] at::ScalarType precision() const { return precision_; }
   [[nodiscard]] Tensor apply(const Tensor& vector) const;
 
  private:
-  struct Class {
-    Range rows;  // among the patches in the classes' order
-    Tensor inverse;
-  };
+  struct Class;
 
   const Mesh* mesh_;
   std::vector<Class> classes_;
