@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
 import matplotlib
@@ -10,37 +10,63 @@ from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
 from . import curves, fields
-from .run import BadInput, Run, Solution
+from .run import BadInput, Run
+from .solution import Solution
 
 Maker = Callable[[Run, Sequence[float]], Figure | None]
 
 
-def of_solution(draw: Callable[[Run, Solution, Sequence[float]], Figure | None]) -> Maker:
-    return lambda run, times: draw(run, run.solution, times) if run.solution else None
+def of_solution(
+    draw: Callable[[Run, Solution, Sequence[float]], Figure | None],
+    dimensions: Container[int] = (1, 2, 3),
+) -> Maker:
+    """A figure that applies to these numbers of space coordinates."""
+
+    def make(run: Run, times: Sequence[float]) -> Figure | None:
+        solution = run.solution
+        return (
+            draw(run, solution, times) if solution and len(solution.space) in dimensions else None
+        )
+
+    return make
 
 
-def overview(run: Run, _: Sequence[float]) -> Figure | None:
+def trajectories(_run: Run, solution: Solution, _times: Sequence[float]) -> Figure | None:
+    return curves.figure_of(curves.trajectory_panels(solution))
+
+
+def overview(run: Run, times: Sequence[float]) -> Figure | None:
     panels = [
         *curves.loss_panels(run)[:1],
         *curves.unknown_panels(run),
         *curves.series_panels([run]),
     ]
-    if run.solution is None:
+    if (solution := run.solution) is None:
         return curves.figure_of(panels)
-    rows = len(run.solution.fields)
-    figure = Figure(figsize=(11, 0.3 + 2.8 * rows + (2.6 if panels else 0)))
-    rows_of = figure.add_gridspec(2, height_ratios=(2.8 * rows, 2.6 if panels else 0.01))
-    fields.draw_densities(figure.add_subfigure(rows_of[0]), run, run.solution)
-    curves.draw_panels(figure.add_subfigure(rows_of[1]), panels[:3], max(len(panels[:3]), 1))
+    if not solution.space:
+        return curves.figure_of([*curves.trajectory_panels(solution), *panels[:3]])
+    is_volume = len(solution.space) == 3
+    heights = [2.8 * len(solution.fields)]
+    heights += [0.3 + 2.5 * fields.grid_of(solution)[0]] if is_volume else []
+    heights += [2.6] if panels else []
+    figure = Figure(figsize=(11, 0.5 + sum(heights)))
+    bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    fields.draw_densities(bands[0], run, solution)
+    if is_volume:
+        moment = fields.chosen_times(solution, times)[-1]
+        fields.draw_moving(bands[1], solution, [moment])
+        bands[1].suptitle(fields.clock(solution, moment))
+    curves.draw_panels(bands[-1], panels[:3], len(panels[:3]))
     return figure
 
 
 FIGURES: dict[str, Maker] = {
     "overview": overview,
+    "trajectories": of_solution(trajectories, [0]),
     "densities": of_solution(fields.densities),
     "sections": of_solution(fields.sections),
     "surface": of_solution(fields.surface),
-    "snapshots": of_solution(fields.snapshots),
+    "snapshots": of_solution(fields.snapshots, [2, 3]),
     "points": lambda run, _: curves.points(run),
     "losses": lambda run, _: curves.figure_of(curves.loss_panels(run)),
     "series": lambda run, _: curves.figure_of(curves.series_panels([run])),
@@ -60,9 +86,11 @@ def parse() -> argparse.Namespace:
         nargs="+",
         choices=[*FIGURES, "animation"],
         metavar="NAME",
-        help=f"of {', '.join(FIGURES)}, animation [all that apply; the animation only in 2D]",
+        help=f"of {', '.join(FIGURES)}, animation [all that apply; the animation in 2D and 3D]",
     )
-    parser.add_argument("--times", nargs="+", type=float, default=[], help="of the sections")
+    parser.add_argument(
+        "--times", nargs="+", type=float, default=[], help="of sections and snapshots"
+    )
     parser.add_argument("--format", choices=("png", "pdf"), default="png")
     parser.add_argument("--output", type=Path, metavar="DIR", help="[the first RUN/figures]")
     return parser.parse_args()
@@ -90,14 +118,17 @@ def draw(arguments: argparse.Namespace) -> None:
             raise BadInput("--figures is for one run; several are drawn as one comparison")
         save("comparison", curves.comparison(runs))
         return
-    is_2d = run.solution is not None and run.solution.is_2d
-    for name in arguments.figures or [*FIGURES, *(["animation"] if is_2d else [])]:
+    dimensions = len(run.solution.space) if run.solution else 0
+    for name in arguments.figures or [*FIGURES, *(["animation"] if dimensions > 1 else [])]:
         if name in FIGURES:
             figure = FIGURES[name](run, arguments.times)
-            if figure is not None and name == "overview":
+            if figure is None:
+                continue
+            if name == "overview":
                 figure.suptitle(run.title, parse_math=False)
+            curves.add_caption(figure, run)
             save(name, figure)
-        elif run.solution:
+        elif run.solution and dimensions > 0:
             path = path_for("animation.gif")
             fields.animation(run, run.solution).save(path, PillowWriter(fps=12), dpi=90)
             print(path)

@@ -7,10 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, FigureBase
 
-from .run import Run, Solution
+from .run import Run
+from .solution import Array, Solution
 
 TERMS = ("pde", "initial", "boundary", "observations", "weight_penalty", "slope_recovery")
 Panel = Callable[[Axes], object]
+
+
+def add_caption(figure: Figure, run: Run) -> None:
+    if run.ansatz:
+        figure.supxlabel(f"Solved by {run.ansatz}", x=0.99, ha="right", size=7, color="0.4")
 
 
 def draw_panels(figure: FigureBase, panels: Sequence[Panel], columns: int) -> None:
@@ -21,10 +27,35 @@ def draw_panels(figure: FigureBase, panels: Sequence[Panel], columns: int) -> No
 def figure_of(panels: Sequence[Panel]) -> Figure | None:
     if not panels:
         return None
-    columns = min(len(panels), 3)
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
     figure = Figure(figsize=(3.9 * columns + 0.6, 2.9 * -(-len(panels) // columns) + 0.3))
     draw_panels(figure, panels, columns)
     return figure
+
+
+def trajectory_panels(solution: Solution) -> list[Panel]:
+    """Each field of a problem without space, against time."""
+
+    def panel(name: str) -> Panel:
+        def draw(axes: Axes) -> None:
+            t, values = solution.axes["t"], solution.fields[name][()]
+            parts: dict[str, Callable[[Array], Array]] = {"learned": np.real}
+            if np.iscomplexobj(values):
+                parts = {"real part": np.real, "imaginary part": np.imag}
+            if name in solution.reference:
+                wanted = np.transpose(
+                    [part(solution.reference[name][()]) for part in parts.values()]
+                )
+                axes.plot(t, wanted, "0.7", lw=3)[0].set_label("reference")
+            for (label, part), colour in zip(parts.items(), ("C3", "C0"), strict=False):
+                axes.plot(t, part(values), colour, lw=1, label=label)
+            axes.set(xlabel="t", ylabel=name)
+            if len(axes.lines) > 1:
+                axes.legend(loc="upper right")
+
+        return draw
+
+    return [panel(name) for name in solution.fields]
 
 
 def loss_panels(run: Run) -> list[Panel]:
@@ -57,7 +88,7 @@ def series_panels(runs: Sequence[Run]) -> list[Panel]:
     for run in runs:
         if (solution := run.solution) is None:
             continue
-        named = {"error": error} if (error := solution.error()) is not None else {}
+        named = {} if solution.error is None else {"error": solution.error}
         named |= {f"change in {n}": v - v[0] for n, v in solution.group("invariants").items()}
         for name, values in (named | solution.group("observables")).items():
             lines.setdefault(name, []).append((run, solution, values))
@@ -110,8 +141,8 @@ def unknown_panels(run: Run) -> list[Panel]:
 
 
 def points(run: Run) -> Figure | None:
-    """Some of each stage's points, and the edges of its patches."""
-    if not run.stage_files:
+    """Some of each stage's points, and the edges of its patches, along the first coordinate."""
+    if not run.stage_files or not run.space:
         return None
     figure = Figure(figsize=(9, 4.4))
     axes = figure.subplots()
@@ -119,11 +150,11 @@ def points(run: Run) -> Figure | None:
     thinning = 1 + len(stages) // 20
     for n, term in enumerate(TERMS):
         if found := [stage[term][:, ::thinning] for stage in stages if term in stage]:
-            x, _, t = np.concatenate(found, axis=1)
+            x, *_, t = np.concatenate(found, axis=1)
             axes.plot(t, x, ".", ms=1.2, color=f"C{n}", label=term, rasterized=True)
     cuts = [[(e["t"][0], x), (e["t"][-1], x)] for e in run.patch_edges for x in e["x"][1:-1]]
     axes.add_collection(LineCollection(cuts, colors="0.3", linewidths=0.4))
-    axes.set(xlabel="t", ylabel="x")
+    axes.set(xlabel="t", ylabel=run.space[0])
     axes.margins(0.01)
     figure.legend(loc="outside lower center", ncols=4, markerscale=6)
     return figure
@@ -141,8 +172,9 @@ def comparison(runs: Sequence[Run]) -> Figure | None:
     )
     if figure is not None:
         handles = [figure.axes[0].plot([], [], f"C{n}")[0] for n in range(len(runs))]
-        names = [f" {run.folder}" for run in runs]  # a legend leaves out what starts with "_"
-        legend = figure.legend(handles, names, loc="outside lower center", ncols=min(len(runs), 3))
+        # A legend leaves out what starts with "_".
+        names = [f" {run.folder}" + (f" ({run.ansatz})" if run.ansatz else "") for run in runs]
+        legend = figure.legend(handles, names, loc="outside lower center", ncols=min(len(runs), 2))
         for text in legend.get_texts():
             text.set_parse_math(False)
     return figure

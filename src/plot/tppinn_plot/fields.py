@@ -1,7 +1,6 @@
-"""Figures of the fields. A complex field is shown as its density."""
+"""Figures of fields that have one to three space coordinates."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,34 +8,16 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.image import AxesImage
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from .run import Array, BadInput, Run, Solution
+from .curves import add_caption
+from .run import BadInput, Run
+from .solution import Array, Solution
+from .views import Picture, compared, label_of, learned, middle_line, planes_of, shown
 
 MOST_EDGES = 40
 MOST_FRAMES = 60
-
-
-def shown(values: Array) -> Array:
-    return abs(values) ** 2 if np.iscomplexobj(values) else values
-
-
-def label_of(solution: Solution, name: str) -> str:
-    return f"|{name}|²" if np.iscomplexobj(solution.fields[name]) else name
-
-
-def panels_of(solution: Solution, name: str) -> list[tuple[str, Array, dict[str, Any]]]:
-    """Each panel's title, values and colours: reference, learned and error, as far as known."""
-    values = solution.fields[name]
-    learned = shown(values)
-    colours = {"cmap": "viridis", "vmin": learned.min(), "vmax": learned.max()}
-    panels = [(f"learned {label_of(solution, name)}", learned, colours)]
-    if (reference := solution.group("reference").get(name)) is not None:
-        error = abs(values - reference)
-        panels.insert(0, (f"reference {label_of(solution, name)}", shown(reference), colours))
-        panels.append(
-            (f"error in {name}", error, {"cmap": "magma", "vmin": 0, "vmax": error.max()})
-        )
-    return panels
+MOST_STRETCH = 4  # a plane whose sides differ by more would be a sliver if drawn to scale
 
 
 def draw_image(axes: Axes, values: Array, across: Array, up: Array, **colours: Any) -> AxesImage:
@@ -48,6 +29,17 @@ def draw_image(axes: Axes, values: Array, across: Array, up: Array, **colours: A
     return axes.imshow(values, origin="lower", aspect="auto", extent=extent, **colours)
 
 
+def draw_plane(axes: Axes, picture: Picture, frame: int) -> AxesImage:
+    across, up = picture.view.kept
+    nodes = picture.view.solution.axes
+    image = draw_image(axes, picture.values[frame], nodes[across], nodes[up], **picture.colours)
+    axes.set(xlabel=across, ylabel=up)
+    sides = np.ptp(nodes[across]), np.ptp(nodes[up])
+    if max(sides) <= MOST_STRETCH * min(sides):
+        axes.set_aspect("equal")
+    return image
+
+
 def chosen_times(solution: Solution, times: Sequence[float]) -> list[int]:
     t = solution.axes["t"]
     for time in times:
@@ -56,114 +48,138 @@ def chosen_times(solution: Solution, times: Sequence[float]) -> list[int]:
     return [int(abs(t - time).argmin()) for time in times or np.linspace(t[0], t[-1], 4)]
 
 
+def clock(solution: Solution, moment: int) -> str:
+    return f"t = {solution.axes['t'][moment]:.4g}"
+
+
 def draw_densities(figure: FigureBase, run: Run, solution: Solution) -> None:
-    """In 2D, along the line through the middle of y."""
-    rows = [panels_of(solution, name) for name in solution.fields]
+    """Against time and the first coordinate, through the middle of the others."""
+    t, x = solution.axes["t"], solution.space[0]
+    rows = [compared(middle_line(solution), name, range(len(t))) for name in solution.fields]
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharex=True, sharey=True)
-    y = solution.axes.get("y")
     edges = run.inner_edges if len(run.inner_edges) <= MOST_EDGES else []
-    for row, panels in zip(grid, rows, strict=True):
-        for axes, (title, values, colours) in zip(row, panels, strict=True):
-            plane = values if y is None else values[:, len(y) // 2]
-            image = draw_image(axes, plane.T, solution.axes["t"], solution.axes["x"], **colours)
+    for row, pictures in zip(grid, rows, strict=True):
+        for axes, picture in zip(row, pictures, strict=True):
+            image = draw_image(axes, picture.values.T, t, solution.axes[x], **picture.colours)
             for edge in edges:
                 axes.axvline(edge, color="white", linewidth=0.5, linestyle=(0, (4, 4)), alpha=0.6)
-            axes.set(title=title if y is None else f"{title}, y = {y[len(y) // 2]:.3g}", xlabel="t")
+            axes.set(title=picture.title, xlabel="t")
             figure.colorbar(image, ax=axes)
-        row[0].set_ylabel("x")
+        row[0].set_ylabel(x)
 
 
 def densities(run: Run, solution: Solution, _: Sequence[float]) -> Figure:
-    columns = 3 if solution.group("reference") else 1.5
-    figure = Figure(figsize=(3.6 * columns, 0.4 + 2.8 * len(solution.fields)))
+    columns = 3 if solution.reference else 1.5
+    figure = Figure(figsize=(3.6 * columns, 0.6 + 2.8 * len(solution.fields)))
     draw_densities(figure, run, solution)
     return figure
 
 
 def sections(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
     moments = chosen_times(solution, times)
-    figure = Figure(figsize=(0.6 + 2.6 * len(moments), 0.5 + 2.3 * len(solution.fields)))
+    figure = Figure(figsize=(0.6 + 2.6 * len(moments), 0.7 + 2.3 * len(solution.fields)))
     grid = figure.subplots(len(solution.fields), len(moments), squeeze=False, sharey="row")
-    middle = (len(solution.axes["y"]) // 2,) if solution.is_2d else ()
-    x = solution.axes["x"]
+    line = middle_line(solution)
+    x = solution.axes[solution.space[0]]
     for row, (name, values) in zip(grid, solution.fields.items(), strict=True):
         for axes, moment in zip(row, moments, strict=True):
-            if (reference := solution.group("reference").get(name)) is not None:
-                axes.plot(x, shown(reference[moment][middle]), "0.7", lw=3, label="reference")
-            axes.plot(x, shown(values[moment][middle]), "C3", lw=1, label="learned")
-            axes.set(title=f"t = {solution.axes['t'][moment]:.4g}", xlabel="x")
-        row[0].set_ylabel(label_of(solution, name))
+            where = (moment, *line.index)
+            if name in solution.reference:
+                axes.plot(x, shown(solution.reference[name][where]), "0.7", lw=3, label="reference")
+            axes.plot(x, shown(values[where]), "C3", lw=1, label="learned")
+            axes.set(title=clock(solution, moment), xlabel=solution.space[0])
+        row[0].set_ylabel(line.title(label_of(solution, name)))
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
 def surface(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
-    """Over x and t; in 2D, over x and y at the last of the times."""
+    """In 1D over space and time; else over the first two coordinates, at the last of the times."""
     figure = Figure(figsize=(5.5 * len(solution.fields), 4.6))
-    other = "y" if solution.is_2d else "t"
+    plane = planes_of(solution)[0]
+    across, up, *_rest = *plane.kept, "t"
     moment = chosen_times(solution, times)[-1]
+    where = (slice(None) if up == "t" else moment, *plane.index)
+    mesh = np.meshgrid(solution.axes[across], solution.axes[up])
+    style = {"cmap": "viridis", "linewidth": 0, "antialiased": False, "rasterized": True}
     for n, (name, values) in enumerate(solution.fields.items(), 1):
         axes: Any = figure.add_subplot(1, len(solution.fields), n, projection="3d")
-        heights = shown(values[moment] if solution.is_2d else values)
-        mesh = np.meshgrid(solution.axes["x"], solution.axes[other])
-        style = {"cmap": "viridis", "linewidth": 0, "antialiased": False, "rasterized": True}
-        axes.plot_surface(*mesh, heights, rcount=120, ccount=120, **style)
-        axes.set(xlabel="x", ylabel=other, zlabel=label_of(solution, name))
+        axes.plot_surface(*mesh, shown(values[where]), rcount=120, ccount=120, **style)
+        axes.set(xlabel=across, ylabel=up, zlabel=label_of(solution, name))
         axes.set_box_aspect(None, zoom=0.88)
-        if solution.is_2d:
-            axes.set_title(f"t = {solution.axes['t'][moment]:.4g}")
+        if up != "t":
+            axes.set_title(plane.title(clock(solution, moment)))
     return figure
 
 
-def snapshots(_: Run, solution: Solution, times: Sequence[float]) -> Figure | None:
-    if not solution.is_2d:
-        return None
+def snapshots(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
+    """A row for each plane, and for the reference and the error in the first."""
     moments = chosen_times(solution, times)
-    rows = [panel for name in solution.fields for panel in panels_of(solution, name)]
-    figure = Figure(figsize=(1.2 + 2.3 * len(moments), 0.6 + 2.2 * len(rows)))
-    grid = figure.subplots(len(rows), len(moments), squeeze=False, sharex=True, sharey=True)
-    for row, (title, values, colours) in zip(grid, rows, strict=True):
-        for axes, moment in zip(row, moments, strict=True):
-            image = draw_image(
-                axes, values[moment], *map(solution.axes.__getitem__, "xy"), **colours
-            )
-            axes.set(title=f"t = {solution.axes['t'][moment]:.4g}", xlabel="x", ylabel="y")
-            axes.set_aspect("equal")
-            axes.label_outer()
-        figure.colorbar(image, ax=row, label=title)
+    rows = []
+    for name in solution.fields:
+        first, *others = learned(solution, name, moments)
+        rows += [*compared(first.view, name, moments), *others]
+    # Planes drawn to scale push the colour bars out, past the usual margin.
+    layout = ConstrainedLayoutEngine(rect=(0, 0, 0.98, 1))
+    figure = Figure(figsize=(1.6 + 2.3 * len(moments), 0.6 + 2.1 * len(rows)), layout=layout)
+    grid = figure.subplots(len(rows), len(moments), squeeze=False, sharey="row")
+    for row, picture in zip(grid, rows, strict=True):
+        images = [draw_plane(axes, picture, frame) for frame, axes in enumerate(row)]
+        figure.colorbar(images[0], ax=row, label=picture.title)
+        for axes in row[1:]:
+            axes.set_ylabel("")
+    for axes, moment in zip(grid[0], moments, strict=True):
+        axes.set_title(clock(solution, moment))
     return figure
+
+
+def grid_of(solution: Solution) -> tuple[int, int]:
+    """The rows and columns of `draw_moving`."""
+    return (2 * len(solution.fields), 3) if len(solution.space) == 3 else (1, len(solution.fields))
+
+
+def draw_moving(
+    figure: FigureBase, solution: Solution, moments: Sequence[int]
+) -> Callable[[int], None]:
+    """Every field in every plane at the first of the times. Returns what shows the nth."""
+
+    def draw(axes: Axes, picture: Picture) -> Callable[[Array], None]:
+        axes.set_title(picture.title)
+        if len(solution.space) > 1:
+            image = draw_plane(axes, picture, 0)
+            figure.colorbar(image, ax=axes)
+            return image.set_data
+        x = solution.axes[solution.space[0]]
+        axes.update_datalim([(x[0], picture.values.min()), (x[-1], picture.values.max())])
+        axes.set_xlabel(solution.space[0])
+        return axes.plot(x, picture.values[0])[0].set_ydata
+
+    pictures = [each for name in solution.fields for each in learned(solution, name, moments)]
+    grid = figure.subplots(*grid_of(solution), squeeze=False)
+    updates = [draw(axes, picture) for axes, picture in zip(grid.flat, pictures, strict=True)]
+
+    def show(frame: int) -> None:
+        for update, picture in zip(updates, pictures, strict=True):
+            update(picture.values[frame])
+
+    return show
 
 
 def animation(run: Run, solution: Solution) -> FuncAnimation:
-    figure = Figure(figsize=(4.6 * len(solution.fields), 3.8), dpi=90)
-    x, t = solution.axes["x"], solution.axes["t"]
-    updates: list[tuple[Any, Array]] = []
-    row = figure.subplots(1, len(solution.fields), squeeze=False)[0]
-    for axes, name in zip(row, solution.fields, strict=True):
-        values = shown(solution.fields[name])
-        if solution.is_2d:
-            limits = {"vmin": values.min(), "vmax": values.max()}
-            image = draw_image(axes, values[0], x, solution.axes["y"], **limits)
-            figure.colorbar(image, ax=axes, label=label_of(solution, name))
-            axes.set(xlabel="x", ylabel="y", aspect="equal")
-            updates.append((image.set_data, values))
-        else:
-            axes.update_datalim([(x[0], values.min()), (x[-1], values.max())])
-            (line,) = axes.plot(x, values[0])
-            axes.set(xlabel="x", ylabel=label_of(solution, name))
-            updates.append((partial(line.set_data, x), values))
-    figure.suptitle(run.title, parse_math=False)
-    clock = row[0].set_title("t")
+    rows, columns = grid_of(solution)
+    figure = Figure(figsize=(1 + 3.4 * columns, 1.2 + 2.7 * rows), dpi=90)
+    last = len(solution.axes["t"]) - 1
+    moments = np.unique(np.linspace(0, last, MOST_FRAMES, dtype=int)).tolist()
+    show = draw_moving(figure, solution, moments)
+    heading = figure.suptitle(f"{run.title}\nt", parse_math=False)
+    add_caption(figure, run)
     # Laid out once: the frames would otherwise shake, and take three times as long.
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
 
-    def show(moment: int) -> list[Any]:
-        for update, frames in updates:
-            update(frames[moment])
-        clock.set_text(f"t = {t[moment]:.4g}")
+    def advance(frame: int) -> list[Any]:
+        show(frame)
+        heading.set_text(f"{run.title}\n{clock(solution, moments[frame])}")
         return []
 
-    return FuncAnimation(
-        figure, show, np.unique(np.linspace(0, len(t) - 1, MOST_FRAMES, dtype=int))
-    )
+    return FuncAnimation(figure, advance, len(moments))

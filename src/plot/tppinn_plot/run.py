@@ -7,61 +7,36 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from .solution import Array, Solution, arrays_of
+
 FORMAT_VERSION = 1
+ANSATZ_NAMES = {"chebyshev": "Chebyshev patches", "mlp": "neural networks"}
+# The times, and the points along each space axis, at which an unfinished run is evaluated, by its
+# number of space coordinates. A quarter of a million points take a few seconds as text.
+PREVIEW_GRIDS = ((1001, 0), (201, 257), (26, 97), (7, 33))
+# Holds a few of solution.h5's chunks, each of which may span many times.
+CHUNK_CACHE_BYTES = 16 << 20
 
 
 class BadInput(Exception):
     """What the user asked for cannot be drawn; the message says why."""
 
 
-@dataclass
-class Solution:
-    """Fields are shaped [t, x] or [t, y, x], and series [t]."""
-
-    axes: dict[str, Array]
-    fields: dict[str, Array]
-    groups: dict[str, dict[str, Array]] = field(default_factory=dict)
-
-    @property
-    def is_2d(self) -> bool:
-        return "y" in self.axes
-
-    def group(self, name: str) -> dict[str, Array]:
-        return self.groups.get(name, {})
-
-    def error(self) -> Array | None:
-        """The relative L2 error at each time, over all fields."""
-        reference = self.group("reference")
-        if not reference:
-            return None
-        space = (1, 2) if self.is_2d else (1,)
-        wrong = sum((abs(self.fields[n] - r) ** 2).sum(space) for n, r in reference.items())
-        size = sum((abs(r) ** 2).sum(space) for r in reference.values())
-        return np.asarray(np.sqrt(wrong / np.where(size > 0, size, np.nan)))
-
-
 def open_file(path: Path) -> h5py.File:
     try:
-        file = h5py.File(path, locking=False)
+        file = h5py.File(path, locking=False, rdcc_nbytes=CHUNK_CACHE_BYTES)
     except OSError as error:
         raise BadInput(f"{path}: it is damaged, or is not an HDF5 file") from error
     if (version := file.attrs.get("format_version", 0)) > FORMAT_VERSION:
         raise BadInput(f"{path} has format version {version}; this reads up to {FORMAT_VERSION}")
     return file
-
-
-def arrays_of(group: h5py.Group) -> dict[str, Array]:
-    return {name: item[()] for name, item in group.items() if isinstance(item, h5py.Dataset)}
 
 
 def columns_of(text: str) -> dict[str, Array]:
@@ -82,6 +57,22 @@ class Run:
         self.summary: dict[str, Any] = json.loads(summary.read_bytes()) if summary.exists() else {}
         self.title = str(self.summary.get("title", folder.name))
 
+    @property
+    def ansatz(self) -> str:
+        """What was trained, in words; nothing for a run from before the summary said."""
+        records = self.summary.get("stages") or [self.summary.get("ansatz", {})]
+        kinds = {record.get("kind") for record in records}
+        return " and ".join(name for kind, name in ANSATZ_NAMES.items() if kind in kinds)
+
+    @cached_property
+    def space(self) -> list[str]:
+        """The space coordinates' names. A stage's edges call them x, y and z, in this order."""
+        names = self.summary.get("coordinates")
+        if names is None:
+            with open_file(self.stage_files[0]) as file:
+                names = sorted(json.loads(file["identity"][0])["problem"]["domain"])
+        return [name for name in names if len(name) == 1 and name != "t"]
+
     def of_stages(self, group: str) -> list[dict[str, Array]]:
         found = []
         for path in self.stage_files:
@@ -92,6 +83,15 @@ class Run:
     @cached_property
     def patch_edges(self) -> list[dict[str, Array]]:
         return self.of_stages("network/edges")
+
+    @property
+    def box(self) -> dict[str, tuple[float, float]]:
+        """Each space coordinate's ends, as far as a finished stage tells them."""
+        return {
+            name: (edges[stored][0], edges[stored][-1])
+            for edges in self.patch_edges[:1]
+            for name, stored in zip(self.space, "xyz", strict=False)
+        }
 
     @property
     def inner_edges(self) -> list[float]:
@@ -113,28 +113,24 @@ class Run:
         is_current = self.summary.get("status") != "running" or not self.stage_files
         if not (path.exists() and is_current):
             return self.evaluate_stages() if self.stage_files else None
-        with open_file(path) as file:
-            fields = arrays_of(file)
-            axes = {name: fields.pop(name) for name in "tyx" if name in fields}
-            groups = {
-                n: arrays_of(item) for n, item in file.items() if isinstance(item, h5py.Group)
-            }
-        return Solution(axes, fields, groups)
+        return Solution.from_file(open_file(path), {n: ends[1] for n, ends in self.box.items()})
 
     def evaluate_stages(self) -> Solution:
         """A run that is going on, or was killed, has its stages but no solution.h5 yet."""
         first, last = self.patch_edges[0], self.patch_edges[-1]
-        counts = {"t": 26, "y": 96, "x": 96} if np.ptp(first["y"]) else {"t": 201, "x": 256}
-        axes = {name: np.linspace(first[name][0], last[name][-1], n) for name, n in counts.items()}
+        times, nodes = PREVIEW_GRIDS[len(self.space)]
+        axes = {"t": np.linspace(first["t"][0], last["t"][-1], times)}
+        axes |= {name: np.linspace(*ends, nodes) for name, ends in reversed(self.box.items())}
         points = np.stack([a.ravel() for a in np.meshgrid(*axes.values(), indexing="ij")], 1)
         program = shutil.which("tppinn-mpi", path=Path(sys.argv[0]).parent) or "tppinn-mpi"
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-            np.savetxt(file.name, points, delimiter=",", header=",".join(axes))
+            np.savetxt(file.name, points, delimiter=",", header=",".join(axes), encoding="utf-8")
             command = [program, "eval", str(self.folder.resolve()), file.name]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         if done.returncode != 0:
             raise BadInput(done.stderr.strip())
         fields = {n: c for n, c in columns_of(done.stdout).items() if n not in axes}
         for name in [name.removesuffix("_imag") for name in fields if name.endswith("_imag")]:
             fields[name] = fields.pop(f"{name}_real") + 1j * fields.pop(f"{name}_imag")
-        return Solution(axes, {n: c.reshape(*counts.values()) for n, c in fields.items()})
+        shape = [len(axis) for axis in axes.values()]
+        return Solution(axes, {name: column.reshape(shape) for name, column in fields.items()})
