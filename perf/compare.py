@@ -1,7 +1,9 @@
 """Times us and the peers in turn on the same cores, and prints Markdown tables.
 
 The peers are installed into .dev/peers on the first run. With --device cuda, the peers are the
-JAX and PyTorch of --python, and `steps` is the part that compares them.
+JAX and PyTorch of --python, and `steps` is the part that compares them. Dedalus, for `walls`,
+comes from conda-forge: `micromamba create -p DIR -c conda-forge dedalus`, then --dedalus
+DIR/bin/python.
 """
 
 import argparse
@@ -14,10 +16,11 @@ from pathlib import Path
 import answers
 import spectral
 import steps
+import walls
 import wide
 from common import PERF, Machine
 
-PARTS = {"steps": steps, "answers": answers, "spectral": spectral, "wide": wide}
+PARTS = {"steps": steps, "answers": answers, "spectral": spectral, "wide": wide, "walls": walls}
 
 
 def installed_peers() -> Path:
@@ -35,17 +38,20 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--python", type=Path, help="one that has the peers")
+    parser.add_argument("--dedalus", type=Path, metavar="PYTHON", help="one that has Dedalus")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
+    if "walls" in arguments.parts and not arguments.dedalus:
+        parser.error("walls needs --dedalus")
+    parts = arguments.parts or [part for part in PARTS if part != "walls" or arguments.dedalus]
 
     cores = sorted(os.sched_getaffinity(0))[: arguments.cores]
     os.sched_setaffinity(0, cores)
     with tempfile.TemporaryDirectory() as scratch:
-        python = arguments.python or installed_peers()
-        machine = Machine(cores, arguments.device, python, Path(scratch))
-        for part in arguments.parts or PARTS:
-            PARTS[part].measure(machine)
+        for part in parts:
+            python = arguments.dedalus if part == "walls" else arguments.python or installed_peers()
+            PARTS[part].measure(Machine(cores, arguments.device, python, Path(scratch)))
 
 
 if __name__ == "__main__":
