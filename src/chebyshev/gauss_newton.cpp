@@ -14,12 +14,14 @@ constexpr std::size_t most_iterations = 1000;
 // A step sets out to shrink the residual by no more than this: the linear model is no better, or,
 // in a linear problem, float32 is not.
 constexpr double nonlinear_forcing = 0.02;
-constexpr double linear_forcing = 1e-4;
+constexpr double linear_forcing = 1e-3;
 // Conjugate gradients have settled when their last gains are this little of the loss that is left.
 // They look back over a few iterations, and over more once they have shown themselves slow.
 constexpr double least_gain = 0.03;
 constexpr std::size_t least_look_back = 4;
 constexpr std::size_t look_back_share = 4;
+// The prediction is a difference, which rounding spoils below this part of the loss before.
+constexpr double least_prediction = 1e-3;
 // A loss this near the predicted one is the least there is.
 constexpr double near_prediction = 1.2;
 // A rough solve has settled when its last gains are this little of the solution's energy.
@@ -72,7 +74,7 @@ GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enou
     predicted -= gains.back();
     return predicted <= goal || has_settled(gains, least_gain * predicted);
   });
-  return {std::move(step), predicted, predicted > goal};
+  return {std::move(step), predicted, predicted > std::max(goal, least_prediction * here.loss())};
 }
 
 Fit GaussNewton::minimize(Tensor coefficients, double enough) {

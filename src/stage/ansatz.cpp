@@ -1,5 +1,7 @@
 #include "tppinn/stage/ansatz.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -62,6 +64,17 @@ std::string against_batching(const RunContext& context, const StagePlan& plan) {
   return "";
 }
 
+/// A field with no time derivative that enters only through its derivatives, as a pressure or a
+/// potential does, is tied to the whole domain at every moment.
+const problem::Field* elliptic_field(const problem::Problem& problem) {
+  const std::vector<expr::Symbol> used = fields_in(problem.residuals());
+  const auto found = std::ranges::find_if(problem.fields, [&](const problem::Field& field) {
+    return problem.time_orders[field.component] == 0 &&
+           !std::ranges::binary_search(used, expr::Symbol::field(field.component));
+  });
+  return found == problem.fields.end() ? nullptr : &*found;
+}
+
 /// Why a stage whose kind is left open gets a network; empty if it gets patches.
 std::string for_a_network(const RunContext& context, const StagePlan& plan,
                           const expr::MultiIndex& degree) {
@@ -74,8 +87,11 @@ std::string for_a_network(const RunContext& context, const StagePlan& plan,
     return "the problem is ill-posed, and polynomials would follow its growing short waves";
   if (patches_fed(plan.points, degree) < fewest_patches_fed)
     return "training.points are too few for patches";
+  if (context.domain().dimensions() <= 1) return "";
+  if (const problem::Field* field = elliptic_field(context.problem()))
+    return fmt::format("'{}' obeys an elliptic equation, on which patches converge slowly", field->name);
   // Unless they are batched, patches share one matrix over all their interfaces.
-  return context.domain().dimensions() > 1 ? against_batching(context, plan) : "";
+  return against_batching(context, plan);
 }
 
 }  // namespace

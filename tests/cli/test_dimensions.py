@@ -145,3 +145,20 @@ def test_a_users_own_laplacian_wins():
 )
 def test_contradictions_are_refused(settings, cause):
     assert cause in tppinn("check", "heat.toml", status=2, settings=settings).stderr
+
+
+def test_patches_reach_a_tight_tolerance_in_a_plane():
+    run("cylinder", "training.tolerance=1e-8", "domain.t=[0, 0.1]")
+    assert summary("out")["error"]["l2"] < 3 * summary("out")["error"]["estimate"] < 1e-8
+    assert max(stage["patches"] for stage in summary("out")["stages"]) < 50
+
+
+def test_a_potential_in_a_plane_gets_a_network_and_says_why():
+    Path("case.toml").write_text(PROBLEMS["heated plate"])
+    settings = [
+        "pde={fields={p='real'}, equations=['u_t = laplacian(u) + p_x', 'laplacian(p) = u']}",
+        "reference.kind=none",
+        *(f"boundary.{a}.{end}=['u = 0', 'p = 0']" for a in "xy" for end in ("lower", "upper")),
+    ]
+    printed = tppinn("check", "case.toml", settings=settings).stdout
+    assert "network(s)" in printed and "'p' obeys an elliptic equation" in printed
