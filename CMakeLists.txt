@@ -18,7 +18,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 if(TPPINN_CUDA)
-  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The cards to compile for")
+  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The GPUs to compile for")
   set(CMAKE_CUDA_STANDARD 17)
   set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FindLibTorch links the one that LibTorch uses
   if(NOT CMAKE_CUDA_HOST_COMPILER)

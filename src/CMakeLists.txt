@@ -36,9 +36,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources EXCLUDE REGEX "^app/|^compute/cuda/|nccl[.]cpp$|spectral/kernels[.]cpp$")
 add_library(tppinn STATIC ${sources})
 if(TPPINN_CUDA)
-  target_sources(tppinn PRIVATE compute/cuda/card.cpp compute/cuda/launch.cu comm/nccl.cpp)
+  target_sources(tppinn PRIVATE compute/cuda/gpu.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()
-  target_sources(tppinn PRIVATE compute/cuda/no_card.cpp comm/no_nccl.cpp)
+  target_sources(tppinn PRIVATE compute/cuda/no_gpu.cpp comm/no_nccl.cpp)
 endif()
 target_include_directories(tppinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE $<BUILD_INTERFACE:tppinn_options> tppinn_kokkos)
@@ -56,11 +56,15 @@ if(TPPINN_SANITIZE)
 endif()
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
 
-add_executable(tppinn-mpi
-  app/display.cpp app/eval.cpp app/main.cpp app/options.cpp app/reports.cpp app/signals.cpp)
-target_include_directories(tppinn-mpi PRIVATE .)
-target_link_libraries(tppinn-mpi PRIVATE tppinn tppinn_options)
-target_precompile_headers(tppinn-mpi REUSE_FROM tppinn)
+# The tests link these objects too.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
+add_library(tppinn_app OBJECT ${sources})
+target_include_directories(tppinn_app PRIVATE .)
+target_link_libraries(tppinn_app PUBLIC tppinn PRIVATE tppinn_options)
+target_precompile_headers(tppinn_app REUSE_FROM tppinn)
+
+add_executable(tppinn-mpi)
+target_link_libraries(tppinn-mpi PRIVATE tppinn_app)
 
 # One file that Python runs, beside the program.
 find_program(TPPINN_PYTHON python3)

@@ -10,6 +10,26 @@ target_precompile_headers(tppinn-tests PRIVATE support/fixtures.hpp)
 set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
+# Without CUDA, the tests run on a stand-in for the GPU. The linker then has no use for the
+# library's no_gpu.cpp and no_nccl.cpp. It is also in a second program, which is never installed.
+set(gpu_program tppinn-mpi)
+if(NOT TPPINN_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS gpu/stand_in/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "_test[.]cpp$")
+  add_library(tppinn_stand_in OBJECT ${sources})
+  target_include_directories(tppinn_stand_in PRIVATE . ../src)
+  target_link_libraries(tppinn_stand_in PRIVATE tppinn tppinn_options)
+
+  target_sources(tppinn-tests PRIVATE gpu/stand_in/stand_in_test.cpp)
+  target_link_libraries(tppinn-tests PRIVATE tppinn_stand_in)
+
+  set(gpu_program tppinn-mpi-stand-in)
+  add_executable(${gpu_program})
+  target_link_libraries(${gpu_program} PRIVATE tppinn_app tppinn_stand_in)
+  set_target_properties(${gpu_program} PROPERTIES
+    OUTPUT_NAME tppinn-mpi RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+endif()
+
 # Only Clang can link these; `./dev fuzz` does.
 foreach(name IN ITEMS config expression)
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp)
@@ -27,23 +47,26 @@ function(add_gtests name ranks filter)
 endfunction()
 
 set(jets "*/Jets.*")
+set(gpu "Gpu*")
 set(parallel "*/Ranks.*:Communicator.*:DividedGrid.*:*/DividedPatches.*")
 add_gtests(jets 1 ${jets})
-add_gtests(units 1 "-${jets}:${parallel}:Cuda*")
+add_gtests(units 1 "-${jets}:${parallel}:${gpu}")
 foreach(ranks IN ITEMS 1 2 3 4 16)
   add_gtests(ranks-${ranks} ${ranks} ${parallel})
 endforeach()
-add_gtests(emulated-gpu-ranks-2 2 "Emulated/*")
 
+# On a rank for each GPU, and on two ranks that share one. The stand-in's own tests are among the units.
+set(gpu_count 2)
 if(TPPINN_CUDA)
   execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE listing ERROR_QUIET)
-  string(REGEX MATCHALL "GPU [0-9]+:" cards "${listing}")
-  list(LENGTH cards card_count)
-  if(card_count GREATER 0)
-    add_gtests(cuda-every-card ${card_count} "Cuda*")
-    add_gtests(cuda-shared-card 2 "Cuda*")
-    set_property(TEST cuda-shared-card APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=0)
-  endif()
+  string(REGEX MATCHALL "GPU [0-9]+:" listed "${listing}")
+  list(LENGTH listed gpu_count)
+endif()
+if(gpu_count GREATER 0)
+  add_gtests(gpu-one-rank 1 ${gpu})
+  add_gtests(gpu-each ${gpu_count} ${gpu})
+  add_gtests(gpu-shared 2 ${gpu})
+  set_property(TEST gpu-shared APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=0 TPPINN_STAND_IN_GPUS=1)
 endif()
 
 # The program as users call it. These need pytest, h5py, matplotlib and xarray, which a cluster's Python may lack.
@@ -52,11 +75,38 @@ if(lacks_modules)
   message(WARNING "python3 lacks one of pytest, h5py, matplotlib and xarray, so the tests in tests/cli are left out")
   return()
 endif()
+
+# The rest of the arguments are pytest's, from the folder cli.
+function(add_pytests name program device)
+  add_test(NAME ${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider ${ARGN}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "${environment};TPPINN_BUILD=${PROJECT_BINARY_DIR};TPPINN_TEST_DEVICE=${device}"
+    ENVIRONMENT_MODIFICATION
+    "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
+endfunction()
+
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 list(TRANSFORM scripts REPLACE ".*/test_(.*)[.]py" "\\1")
+list(REMOVE_ITEM scripts gpu)
 foreach(name IN LISTS scripts)
-  add_test(NAME cli-${name} COMMAND ${TPPINN_PYTHON} -m pytest -q -p no:cacheprovider
-           ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
-  set_tests_properties(cli-${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment};TPPINN_BUILD=${PROJECT_BINARY_DIR}"
-    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>)
+  add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()
+
+if(gpu_count GREATER 0)
+  add_pytests(gpu-cli-choice ${gpu_program} auto test_gpu.py)
+  # Some of each kind of work. All of them would take the stand-in too long.
+  set(meets "test_training.py::test_the_default_tolerance_is_met")
+  set(knows "test_dimensions.py::test_patches_meet_the_tolerance_and_know_it")
+  add_pytests(gpu-cli-sampled ${gpu_program} cuda
+    "${meets}[dirichlet]" "${meets}[system]" "${meets}[a plain network]" "${meets}[float32]"
+    "test_inverse.py::test_clean_data_give_the_unknowns_and_the_missing_initial_state"
+    "test_restart.py::test_an_interrupted_run_equals_an_uninterrupted_one[settings0-2-10]"
+    "test_eval.py::test_derivatives_come_from_the_stage_files_alone"
+    "test_formats.py")
+  add_pytests(gpu-cli-batched ${gpu_program} cuda
+    "${knows}[cylinder]" "${knows}[heated plate]"
+    "test_dimensions.py::test_a_volume_is_written_evaluated_and_read_again"
+    "test_dimensions.py::test_batched_patches_restart_bit_for_bit[auto]"
+    "test_dimensions.py::test_more_ranks_than_patches_give_the_same_answer")
+endif()

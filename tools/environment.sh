@@ -50,7 +50,7 @@ unpack_debian_kokkos() (
 
 install_kokkos() {
   echo "dev: installing Kokkos"
-  # Where conda sees a driver it prefers a CUDA build, which would need nvcc and a card in every preset.
+  # Where conda sees a driver it prefers a CUDA build, which would need nvcc and a GPU in every preset.
   unpack_debian_kokkos || CONDA_OVERRIDE_CUDA="" \
     "$(installer)" install --quiet --yes --prefix "$environment" --override-channels -c conda-forge kokkos
 }

@@ -1,9 +1,9 @@
 #include "tppinn/comm/communicator.hpp"
 
+#include <ATen/ops/empty_like.h>
 #include <mpi.h>
 
 #include <cstdlib>
-#include <numeric>
 #include <set>
 
 #include "comm/nccl.hpp"
@@ -12,24 +12,41 @@
 namespace tppinn::comm {
 namespace {
 
+// In doubles: MPI counts in ints.
+constexpr Index longest_message = Index{1} << 27;
+
 Index doubles_in(const Tensor& tensor) { return static_cast<Index>(tensor.nbytes() / 8); }
 
-/// Calls `transfer(data, count)` on the tensor's values, on the host, in counts that fit an int.
+/// Calls `transfer(data, count)` on the tensor's values, on the host, a message at a time.
 template <class Transfer>
 void through_host(const Tensor& tensor, const Transfer& transfer) {
-  constexpr Index most = Index{1} << 27;
   const Tensor host = tensor.cpu();
-  for (Index first = 0; first < doubles_in(host); first += most) {
+  for (Index first = 0; first < doubles_in(host); first += longest_message) {
     transfer(static_cast<double*>(host.data_ptr()) + first,
-             static_cast<int>(std::min(most, doubles_in(host) - first)));
+             static_cast<int>(std::min(longest_message, doubles_in(host) - first)));
   }
   if (!tensor.is_cpu()) tensor.copy_(host);
 }
 
-std::vector<int> offsets_of(const std::vector<int>& counts) {
-  std::vector<int> offsets(counts.size());
-  std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-  return offsets;
+/// The tensor's elements, of which the next `counts[r]` are rank r's.
+std::vector<Message> messages_in(const Tensor& tensor, const std::vector<Index>& counts) {
+  std::vector<Message> messages;
+  auto* next = static_cast<double*>(tensor.data_ptr());
+  for (int rank = 0; rank < std::ssize(counts); ++rank) {
+    const double* end = next + (counts[rank] * tensor.element_size() / 8);
+    for (; next < end; next += messages.back().count)
+      messages.push_back({rank, next, static_cast<int>(std::min(longest_message, end - next))});
+  }
+  return messages;
+}
+
+void exchange(MPI_Comm ranks, std::span<const Message> sent, std::span<const Message> received) {
+  std::vector<MPI_Request> requests;
+  for (const auto& [rank, data, count] : received)
+    MPI_Irecv(data, count, MPI_DOUBLE, rank, 0, ranks, &requests.emplace_back());
+  for (const auto& [rank, data, count] : sent)
+    MPI_Isend(data, count, MPI_DOUBLE, rank, 0, ranks, &requests.emplace_back());
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
 }  // namespace
@@ -92,10 +109,10 @@ Communicator Communicator::node() const {
   return Communicator(handle);
 }
 
-void Communicator::connect_cards(const compute::Device& device) {
-  const auto cards = gather(device.uuid());
-  const std::set distinct(cards.begin(), cards.end());
-  if (distinct.contains("") || distinct.size() < cards.size()) return;
+void Communicator::connect_gpus(const compute::Device& device) {
+  const auto gpus = gather(device.uuid());
+  const std::set distinct(gpus.begin(), gpus.end());
+  if (distinct.contains("") || distinct.size() < gpus.size()) return;
   nccl_ = Nccl::join(agree(is_root() ? Nccl::new_group() : ""), rank_, size_);
 }
 
@@ -122,13 +139,13 @@ void Communicator::broadcast(const Tensor& tensor, int root) const {
 void Communicator::all_to_all(const Tensor& send, const std::vector<Index>& send_counts,
                               const Tensor& receive,
                               const std::vector<Index>& receive_counts) const {
-  const std::vector<int> sent(send_counts.begin(), send_counts.end());
-  const std::vector<int> received(receive_counts.begin(), receive_counts.end());
-  MPI_Datatype type = send.is_complex() ? MPI_C_DOUBLE_COMPLEX : MPI_DOUBLE;
+  if (nccl_ && send.is_cuda()) {
+    nccl_->exchange(messages_in(send, send_counts), messages_in(receive, receive_counts));
+    return;
+  }
   const Tensor source = send.cpu();
-  const Tensor target = receive.cpu();
-  MPI_Alltoallv(source.data_ptr(), sent.data(), offsets_of(sent).data(), type, target.data_ptr(),
-                received.data(), offsets_of(received).data(), type, handle_->mpi);
+  const Tensor target = receive.is_cpu() ? receive : at::empty_like(receive, at::kCPU);
+  exchange(handle_->mpi, messages_in(source, send_counts), messages_in(target, receive_counts));
   if (!receive.is_cpu()) receive.copy_(target);
 }
 

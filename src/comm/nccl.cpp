@@ -51,6 +51,17 @@ class Group : public Nccl {
     wait();
   }
 
+  // In one group, so that two ranks that send to each other do not both wait for a receiver.
+  void exchange(std::span<const Message> sent, std::span<const Message> received) override {
+    check(ncclGroupStart());
+    for (const auto& [rank, data, count] : sent)
+      check(ncclSend(data, count, ncclDouble, rank, handle_, stream()));
+    for (const auto& [rank, data, count] : received)
+      check(ncclRecv(data, count, ncclDouble, rank, handle_, stream()));
+    check(ncclGroupEnd());
+    wait();
+  }
+
  private:
   static c10::cuda::CUDAStream stream() { return c10::cuda::getCurrentCUDAStream(); }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tppinn/errors.hpp"
 
@@ -44,29 +45,35 @@ int idle_cores(const std::vector<std::string>& masks) {
 
 }  // namespace
 
+int ranks_per_gpu(const Communicator& ranks) {
+  const int gpus = compute::Device::gpu_count();
+  if (ranks.any(gpus == 0)) return 0;
+  return static_cast<int>(ranks.max(std::ceil(static_cast<double>(ranks.node().size()) / gpus)));
+}
+
 Placement place(Communicator ranks, const DeviceRequest& request) {
   const Communicator node = ranks.node();
-  const int cards = request.kind == "cpu" ? 0 : compute::Device::cuda_cards();
-  const bool on_cards = !ranks.any(cards == 0);
-  if (request.kind == "cuda" && !on_cards) {
-    throw InputError("--device cuda: a rank sees no CUDA card, or this build has no CUDA");
+  const int gpus = request.kind == "cpu" ? 0 : compute::Device::gpu_count();
+  const bool on_gpus = !ranks.any(gpus == 0);
+  if (request.kind == "cuda" && !on_gpus) {
+    throw InputError("--device cuda: a rank sees no GPU, or this build has no CUDA");
   }
 
   const auto masks = node.gather(affinity_of(0));
   const int threads = request.threads > 0 ? request.threads : fair_threads(masks, node.rank());
-  const auto device = on_cards ? compute::Device::cuda(node.rank() % cards, request.allow_tf32)
-                               : compute::Device::cpu(threads);
+  const auto device = on_gpus ? compute::Device::cuda(node.rank() % gpus, request.allow_tf32)
+                              : compute::Device::cpu(threads);
   const bool insists = request.reduction == "nccl";
-  if (insists || (request.reduction == "auto" && ranks.size() > 1)) ranks.connect_cards(device);
+  if (insists || (request.reduction == "auto" && ranks.size() > 1)) ranks.connect_gpus(device);
   if (insists && !ranks.uses_nccl())
-    throw InputError("--reduction nccl: every rank needs a CUDA card to itself");
+    throw InputError("--reduction nccl: every rank needs a GPU to itself");
 
   const auto sharers = std::ranges::count(node.gather(device.uuid()), device.uuid());
   const compute::Index share = device.memory() / sharers;
   return {.ranks = ranks,
           .device = device,
           .memory = static_cast<compute::Index>(-ranks.max(-static_cast<double>(share))),
-          .idle_cores = on_cards || request.threads > 0 ? 0 : idle_cores(masks)};
+          .idle_cores = on_gpus || request.threads > 0 ? 0 : idle_cores(masks)};
 }
 
 }  // namespace tppinn::comm

@@ -9,8 +9,7 @@
 #include <fstream>
 
 #include "compute/cpu/simd_backend.hpp"
-#include "compute/cuda/card.hpp"
-#include "compute/emulated_backend.hpp"
+#include "compute/cuda/gpu.hpp"
 #include "compute/torch_block_solver.hpp"
 
 namespace tppinn::compute {
@@ -49,26 +48,15 @@ Device Device::cpu(int threads) {
   return device;
 }
 
-Device Device::emulated_gpu() {
-  Device device;
-  device.name_ = "emulated GPU";
-  device.memory_ = host_memory();
-  device.tile_bytes_ = Index{64} << 20;
-  device.max_tile_points_ = Index{1} << 12;
-  device.backends_ = {emulated_backend<float>(), emulated_backend<double>()};
-  device.block_solver_ = std::make_shared<TorchBlockSolver>(device.place_, 128);
-  return device;
-}
-
-Device Device::cuda(int card, bool allow_tf32) {
-  const Card opened = open_card(card, allow_tf32);
+Device Device::cuda(int index, bool allow_tf32) {
+  const Gpu opened = open_gpu(index, allow_tf32);
   at::set_num_threads(1);
   Device device;
-  device.place_ = at::Device(at::kCUDA, static_cast<at::DeviceIndex>(card));
+  device.place_ = at::Device(at::kCUDA, static_cast<at::DeviceIndex>(index));
   device.name_ = opened.name + (allow_tf32 ? " (TF32)" : "");
   device.uuid_ = opened.uuid;
   device.memory_ = opened.memory;
-  // Enough to fill the card's multiprocessors, and little enough for 16 ranks to share one card.
+  // Enough to fill the GPU's multiprocessors, and little enough for 16 ranks to share one GPU.
   device.tile_bytes_ = opened.memory / 32;
   device.max_tile_points_ = Index{1} << 16;
   device.backends_ = {opened.single_precision, opened.double_precision};
@@ -76,7 +64,7 @@ Device Device::cuda(int card, bool allow_tf32) {
   return device;
 }
 
-int Device::cuda_cards() { return count_cards(); }
+int Device::gpu_count() { return count_gpus(); }
 
 Index Device::tile_points(Index bytes_per_point) const {
   return std::clamp(tile_bytes_ / bytes_per_point / granule * granule, granule, max_tile_points_);
@@ -93,7 +81,7 @@ void Device::on_each_worker(const std::function<void(int)>& work) const {
 }
 
 void Device::synchronize() const {
-  if (is_cuda()) wait_for_card();
+  if (is_cuda()) wait_for_gpu();
 }
 
 Tensor Device::scratch(Index rows, Index columns, at::ScalarType type) const {

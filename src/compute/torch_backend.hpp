@@ -1,5 +1,4 @@
-// The GPU's matrix products. They go through LibTorch, which calls cuBLAS on a card, so the same
-// lines run on the host in tests.
+// The GPU's matrix products. They go through LibTorch, which calls cuBLAS.
 #pragma once
 
 #include <ATen/ops/empty.h>

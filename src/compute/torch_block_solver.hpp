@@ -1,4 +1,4 @@
-// Cholesky's steps on a GPU, through LibTorch, so that the same lines run on the host in tests.
+// Cholesky's steps on a GPU, through LibTorch.
 #pragma once
 
 #include <ATen/ops/linalg_cholesky_ex.h>

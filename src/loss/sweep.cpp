@@ -6,8 +6,9 @@
 namespace tppinn::loss {
 namespace {
 
-// A rank's work between two polls: about a second of one core.
-constexpr double flops_between_polls = 1e11;
+// A rank's work between two polls: about a second of one core, or of a GPU.
+constexpr double core_flops_between_polls = 1e11;
+constexpr double gpu_flops_between_polls = 1e13;
 // What drawing a point and running its tapes take, in the flops that would take as long.
 constexpr double point_overhead = 2e4;
 // The grid on which the residual is probed. A finer one would cost Adam as much as half its step.
@@ -65,8 +66,8 @@ void Sweep<T>::for_each_slice(double cost, Index tile_points,
   const double flops =
       all_points_ * (point_overhead + (cost * static_cast<double>(network_size * shape.channels)));
   const Index working = patches == 1 ? ranks.size() : std::min<Index>(patches, ranks.size());
-  const auto slices =
-      static_cast<Index>(flops / (flops_between_polls * static_cast<double>(working))) + 1;
+  const double each = device.is_cuda() ? gpu_flops_between_polls : core_flops_between_polls;
+  const auto slices = static_cast<Index>(flops / (each * static_cast<double>(working))) + 1;
 
   sums_.zero_();
   for (Index slice = 0; slice < slices; ++slice) {
@@ -124,7 +125,7 @@ Sums Sweep<T>::reduce(bool with_projection) const {
   return sums;
 }
 
-// Not a scope guard: a wait for a card that has failed throws, or never ends.
+// Not a scope guard: a wait for a GPU that has failed throws, or never ends.
 template <class T>
 void Sweep<T>::time(const std::function<void()>& work, double* total) const {
   const auto start = std::chrono::steady_clock::now();

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import signal
 import subprocess
 import time
@@ -13,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
+DEVICE = os.environ.get("TPPINN_TEST_DEVICE", "cpu")
 
 HEAT = """\
 [constants]
@@ -51,7 +53,8 @@ def table(text):
 def words(*arguments, ranks=None, settings=()):
     launcher = ["mpirun", "-n", str(ranks)] if ranks else []
     overrides = [word for setting in settings for word in ("--set", setting)]
-    return [*launcher, "tppinn-mpi", *map(str, arguments), *overrides, "--threads", "1"]
+    device = [] if "--device" in arguments else ["--device", DEVICE]
+    return [*launcher, "tppinn-mpi", *map(str, arguments), *overrides, *device, "--threads", "1"]
 
 
 def tppinn(*arguments, status=0, ranks=None, settings=(), **options):

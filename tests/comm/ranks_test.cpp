@@ -1,3 +1,4 @@
+#include "comm/ring.hpp"
 #include "support/fixtures.hpp"
 
 namespace tppinn::test {
@@ -24,11 +25,16 @@ TEST(Communicator, OneRanksErrorReachesAll) {
   EXPECT_EQ(message_of<SharedFault>([&] { on_last(std::runtime_error("broken")); }), "broken");
 }
 
-TEST(Communicator, RefusesNcclWithoutCards) {
+TEST(Communicator, RefusesNcclWithoutGpus) {
   const auto place = [] {
     comm::place(comm::Communicator::world(), {.kind = "cpu", .threads = 1, .reduction = "nccl"});
   };
-  EXPECT_EQ(message_of(place), "--reduction nccl: every rank needs a CUDA card to itself");
+  EXPECT_EQ(message_of(place), "--reduction nccl: every rank needs a GPU to itself");
+}
+
+TEST(Communicator, TradesWithSomeRanksAndNotOthers) {
+  for (const auto type : {at::kDouble, at::kComplexDouble})
+    expect_a_ring_to_trade(comm::Communicator::world(), type);
 }
 
 TEST(Communicator, GathersTextsOfAnyLength) {

@@ -1,7 +1,8 @@
-// The GPU's path against the CPU's. "Emulated" runs that path on the host, wherever we are;
-// "Cuda" needs a card, and runs on as many ranks as it is started with.
-#include "support/fixtures.hpp"
+// The GPU against the CPU, on as many ranks as are started. Without CUDA, it is the stand-in.
+#include "comm/ring.hpp"
+#include "gpu/fixture.hpp"
 #include "tppinn/network/evaluate.hpp"
+#include "tppinn/optimize/cholesky.hpp"
 
 namespace tppinn::test {
 namespace {
@@ -12,7 +13,8 @@ struct Case {
   double bound = 1e-10;
 };
 
-// Between them they launch every kernel, with every activation, in both precisions.
+// Between them they launch every kernel of sampled points, with every activation, in both
+// precisions.
 std::vector<Case> cases() {
   return {
       {"droplet/breather", {"training.points.interior=5000"}},
@@ -27,18 +29,16 @@ std::vector<Case> cases() {
       {"classic/nls", {"network.activation=sin", "domain.y=[0, 1]", "boundary.y.periodic=true"}}};
 }
 
-class Parity : public testing::TestWithParam<std::tuple<bool, Case>> {
+class Parity : public Gpu, public testing::WithParamInterface<Case> {
  protected:
   void SetUp() override {
-    auto [on_card, chosen] = GetParam();
-    if (on_card && compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+    Gpu::SetUp();
+    if (IsSkipped()) return;
+    Case chosen = GetParam();
     chosen.overrides.emplace_back("network.hidden=[13, 11]");
     bound = chosen.bound;
     cpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides), alone());
-    gpu = std::make_unique<FirstStage>(
-        shipped(chosen.config, chosen.overrides),
-        on_card ? comm::place(comm::Communicator::world(), {.kind = "cuda"})
-                : everyone(compute::Device::emulated_gpu()));
+    gpu = std::make_unique<FirstStage>(shipped(chosen.config, chosen.overrides), on_gpus());
   }
 
   double bound = 0;
@@ -88,10 +88,25 @@ TEST_P(Parity, EveryOptimizer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Emulated, Parity,
-                         testing::Combine(testing::Values(false), testing::ValuesIn(cases())));
-INSTANTIATE_TEST_SUITE_P(Cuda, Parity,
-                         testing::Combine(testing::Values(true), testing::ValuesIn(cases())));
+INSTANTIATE_TEST_SUITE_P(Gpu, Parity, testing::ValuesIn(cases()));
+
+// The larger takes two block rows.
+TEST_F(Gpu, CholeskySolvesAnIllConditionedSystemStably) {
+  const comm::Placement placement = on_gpus();
+  for (const Index order : {1, 33, 2100}) {
+    const Tensor thin =
+        noise({order, std::min<Index>(order, 150)}, 0).to(placement.device.options());
+    const Tensor gram = thin.mm(thin.t());
+    const Tensor damping = gram.new_full({order}, 1e-8);
+    const Tensor right_side = gram.sum(1).add(damping);
+    optimize::Cholesky system(placement.ranks, placement.device, std::vector<Index>(order));
+    system.factor(gram.neg(), damping);
+    EXPECT_TRUE(system.solve(right_side).isnan().all().item<bool>()) << "not positive definite";
+    system.factor(gram.tril().add(gram.mul(std::nan("")).triu(1)), damping);
+    const Tensor solution = system.solve(right_side);
+    EXPECT_LT(mismatch(gram.mv(solution).addcmul(damping, solution), right_side), 1e-13) << order;
+  }
+}
 
 void expect_right_collectives(const comm::Placement& placement) {
   const comm::Communicator& ranks = placement.ranks;
@@ -102,27 +117,25 @@ void expect_right_collectives(const comm::Placement& placement) {
   const Tensor last = values.mul(ranks.rank() + 1);
   ranks.broadcast(last, ranks.size() - 1);
   EXPECT_TRUE(last.equal(values.mul(ranks.size())));
+  expect_a_ring_to_trade(ranks, values.options());
 }
 
-TEST(Cuda, SeveralRanksReduceByNcclUnlessTheyShareACard) {
-  const int cards = compute::Device::cuda_cards();
-  if (cards == 0) GTEST_SKIP() << "no CUDA card";
+TEST_F(Gpu, SeveralRanksReduceByNcclUnlessTheyShareAGpu) {
+  const int gpus = compute::Device::gpu_count();
   const auto placement = comm::place(comm::Communicator::world(), {});
   const int ranks = placement.ranks.size();
-  EXPECT_EQ(placement.ranks.uses_nccl(), ranks > 1 && ranks <= cards);
+  EXPECT_EQ(placement.ranks.uses_nccl(), ranks > 1 && ranks <= gpus);
   expect_right_collectives(placement);
 }
 
-// On one rank, so that a node with one card runs NCCL too.
-TEST(Cuda, NcclCanBeForced) {
-  if (compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+// On one rank, so that a node with one GPU runs NCCL too.
+TEST_F(Gpu, NcclCanBeForced) {
   const auto placement = comm::place(comm::Communicator::self(), {.reduction = "nccl"});
   EXPECT_TRUE(placement.ranks.uses_nccl());
   expect_right_collectives(placement);
 }
 
-TEST(Cuda, MpiCanBeForced) {
-  if (compute::Device::cuda_cards() == 0) GTEST_SKIP() << "no CUDA card";
+TEST_F(Gpu, MpiCanBeForced) {
   const auto placement = comm::place(comm::Communicator::world(), {.reduction = "mpi"});
   EXPECT_FALSE(placement.ranks.uses_nccl());
   expect_right_collectives(placement);

@@ -66,14 +66,15 @@ class Communicator {
                                           : longer + ((n - in_longer) / (count / size_)));
   }
 
-  /// Moves tensors on cards through NCCL from now on, if every rank has a card to itself. Until
+  /// Moves tensors on GPUs through NCCL from now on, if every rank has a GPU to itself. Until
   /// then, and otherwise, they go through the host.
-  void connect_cards(const compute::Device& device);
+  void connect_gpus(const compute::Device& device);
   [[nodiscard]] bool uses_nccl() const { return nccl_ != nullptr; }
 
   void sum(const Tensor& tensor) const;
   void broadcast(const Tensor& tensor, int root = 0) const;
-  /// Rank r gets the next `send_counts[r]` elements of `send`; likewise for `receive`.
+  /// Rank r gets the next `send_counts[r]` elements of `send`; likewise for `receive`. Only
+  /// ranks that trade send a message, or wait for each other.
   void all_to_all(const Tensor& send, const std::vector<Index>& send_counts, const Tensor& receive,
                   const std::vector<Index>& receive_counts) const;
 

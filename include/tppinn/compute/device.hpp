@@ -15,24 +15,22 @@ class Device {
  public:
   /// The widest SIMD that this processor has, on `threads` cores.
   static Device cpu(int threads);
-  /// Makes the card this process's current one. float32 products use TF32 only if asked to.
-  static Device cuda(int card, bool allow_tf32 = false);
-  /// The GPU's formulas, matrix products and tiling, on the host: how they are tested without one.
-  static Device emulated_gpu();
+  /// Makes the GPU this process's current one. float32 products use TF32 only if asked to.
+  static Device cuda(int index, bool allow_tf32 = false);
 
   /// Zero in a build without CUDA.
-  static int cuda_cards();
+  static int gpu_count();
 
   /// Such as "AVX3, 2 threads" or "NVIDIA H100".
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// Tells this card from every other; empty for a CPU.
+  /// Tells this GPU from every other; empty for a CPU.
   [[nodiscard]] const std::string& uuid() const { return uuid_; }
   [[nodiscard]] bool is_cuda() const { return place_.is_cuda(); }
   [[nodiscard]] at::TensorOptions options(at::ScalarType type = at::kDouble) const {
     return at::TensorOptions(place_).dtype(type);
   }
 
-  /// Bytes of the card, or of the node within this job's limit.
+  /// Bytes of the GPU, or of the node within this job's limit.
   [[nodiscard]] Index memory() const { return memory_; }
 
   /// How many points to work on at once, when each needs this much scratch memory.

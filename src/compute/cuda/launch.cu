@@ -25,12 +25,12 @@ struct Launcher {
 }  // namespace
 
 template <class T>
-cudaError_t launch_on_card(const Kernel<T>& kernel, cudaStream_t stream) {
+cudaError_t launch_on_gpu(const Kernel<T>& kernel, cudaStream_t stream) {
   std::visit(Launcher<T>{stream}, kernel);
   return cudaGetLastError();
 }
 
-template cudaError_t launch_on_card<float>(const Kernel<float>&, cudaStream_t);
-template cudaError_t launch_on_card<double>(const Kernel<double>&, cudaStream_t);
+template cudaError_t launch_on_gpu<float>(const Kernel<float>&, cudaStream_t);
+template cudaError_t launch_on_gpu<double>(const Kernel<double>&, cudaStream_t);
 
 }  // namespace tppinn::compute

@@ -8,6 +8,6 @@
 namespace tppinn::compute {
 
 template <class T>
-cudaError_t launch_on_card(const Kernel<T>& kernel, cudaStream_t stream);
+cudaError_t launch_on_gpu(const Kernel<T>& kernel, cudaStream_t stream);
 
 }  // namespace tppinn::compute

@@ -1,4 +1,4 @@
-#include "compute/cuda/card.hpp"
+#include "compute/cuda/gpu.hpp"
 
 #include <ATen/Context.h>
 #include <ATen/cuda/CUDAContextLight.h>
@@ -20,7 +20,7 @@ class CudaBackend : public TorchBackend<T> {
   using TorchBackend<T>::TorchBackend;
 
   void launch(const Kernel<T>& kernel) const override {
-    C10_CUDA_CHECK(launch_on_card<T>(kernel, c10::cuda::getCurrentCUDAStream()));
+    C10_CUDA_CHECK(launch_on_gpu<T>(kernel, c10::cuda::getCurrentCUDAStream()));
   }
 
   void add_gram(Matrix<T> a, Matrix<double> c, int part, int parts) const override {
@@ -55,22 +55,22 @@ void check_cublas() {
 
 }  // namespace
 
-int count_cards() { return c10::cuda::device_count(); }
+int count_gpus() { return c10::cuda::device_count(); }
 
-Card open_card(int index, bool allow_tf32) {
+Gpu open_gpu(int index, bool allow_tf32) {
   check_cublas();
   const at::Device place(at::kCUDA, static_cast<at::DeviceIndex>(index));
   at::globalContext().lazyInitDevice(at::kCUDA);
   c10::cuda::set_device(place.index());
   at::globalContext().setAllowTF32CuBLAS(allow_tf32);
-  const cudaDeviceProp& card = *at::cuda::getDeviceProperties(place.index());
-  return {.name = card.name,
-          .uuid = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(card.uuid.bytes)), "")),
-          .memory = static_cast<Index>(card.totalGlobalMem),
+  const cudaDeviceProp& gpu = *at::cuda::getDeviceProperties(place.index());
+  return {.name = gpu.name,
+          .uuid = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(gpu.uuid.bytes)), "")),
+          .memory = static_cast<Index>(gpu.totalGlobalMem),
           .single_precision = std::make_shared<CudaBackend<float>>(place),
           .double_precision = std::make_shared<CudaBackend<double>>(place)};
 }
 
-void wait_for_card() { c10::cuda::getCurrentCUDAStream().synchronize(); }
+void wait_for_gpu() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 
 }  // namespace tppinn::compute

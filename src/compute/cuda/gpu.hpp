@@ -1,4 +1,5 @@
-// A CUDA card. card.cpp implements this, or no_card.cpp in a build without CUDA.
+// A CUDA GPU. gpu.cpp implements this, or no_gpu.cpp in a build without CUDA, or the tests'
+// stand-in.
 #pragma once
 
 #include <memory>
@@ -8,7 +9,7 @@
 
 namespace tppinn::compute {
 
-struct Card {
+struct Gpu {
   std::string name;
   std::string uuid;
   Index memory;
@@ -16,8 +17,8 @@ struct Card {
   std::shared_ptr<const Backend<double>> double_precision;
 };
 
-int count_cards();
-Card open_card(int index, bool allow_tf32);
-void wait_for_card();
+int count_gpus();
+Gpu open_gpu(int index, bool allow_tf32);
+void wait_for_gpu();
 
 }  // namespace tppinn::compute
