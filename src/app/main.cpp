@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "app/device_choice.hpp"
 #include "app/display.hpp"
 #include "app/eval.hpp"
 #include "app/options.hpp"
@@ -29,7 +30,16 @@ stage::RunContext read_context(const Options& options, const comm::Communicator&
   ranks.together([&] { config = problem::read_config(options.config, options.overrides); });
   comm::DeviceRequest request = options.device;
   request.allow_tf32 = config.training.allow_tf32;
-  return {std::move(config), comm::place(ranks, request)};
+  if (!options.chooses_device()) return {std::move(config), comm::place(ranks, request)};
+
+  request.kind = "cpu";
+  stage::RunContext context(std::move(config), comm::place(ranks, request));
+  if (const auto choice = choose_device(context, request); choice && ranks.is_root()) {
+    // What `check` prints is a config, and what `bench` prints may be JSON.
+    fmt::print(options.command == Options::Command::Bench ? stderr : stdout, "{}{}\n",
+               options.command == Options::Command::Check ? "# " : "", *choice);
+  }
+  return context;
 }
 
 ExitStatus run_job(stage::RunContext& context, const Options& options, march::Job job) {

@@ -44,7 +44,7 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   app.require_subcommand(0, 1);
 
   const auto add_device = [&](CLI::App& command) {
-    command.add_option("--device", options.device.kind, "Where to compute [auto]")
+    command.add_option("--device", options.device.kind, "Where to compute [auto: the quicker]")
         ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
     command
         .add_option("--threads", options.device.threads,
@@ -103,6 +103,8 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   eval->callback([&options] {
     options.command = Options::Command::Eval;
     options.device.reduction = "mpi";  // the root works alone
+    // Reading and printing the points take longer than one pass through the model does.
+    if (options.device.kind == "auto") options.device.kind = "cpu";
   });
   CLI::App* bench = add_command("bench", Options::Command::Bench,
                                 "Time training steps, split into compute, reduce and solve",

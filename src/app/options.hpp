@@ -27,6 +27,10 @@ struct Options {
   [[nodiscard]] bool has_folder() const {
     return command == Command::Train || command == Command::Reference;
   }
+  /// NCCL needs GPUs, and the spectral solver alone makes no attempt to judge by.
+  [[nodiscard]] bool chooses_device() const {
+    return device.kind == "auto" && device.reduction != "nccl" && command != Command::Reference;
+  }
 };
 
 /// Nothing after `--help` or `--version`, which only a rank that `speaks` prints. Mistakes are
