@@ -22,8 +22,8 @@ struct Calls {
 // Counted on the tests' stand-in for the GPU, and rounded: a whole slab of batched patches, and a
 // step on one network or one sampled patch. perf/model.py --count prints such counts.
 constexpr Calls batched_slab{5000, 300};
-constexpr Calls second_order_step{300, 12};
-constexpr Calls first_order_step{170, 2};
+constexpr Calls second_order_step{240, 5};
+constexpr Calls first_order_step{170, 1};
 // What an optimiser typically takes in a stage, unless the config says.
 constexpr compute::Index second_order_steps = 20;
 constexpr compute::Index first_order_steps = 1000;

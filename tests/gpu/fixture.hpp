@@ -25,7 +25,7 @@ struct FirstSlab {
         architecture(
             stage::StageDesign(context, adapt::plan_attempt(context, {}, 1, 0)).architecture) {
     architecture.chart.amplitudes = handoff.amplitudes;
-    slab.emplace(context, architecture, handoff, 0, none);
+    slab = std::make_unique<stage::Slab>(context, architecture, handoff, 0, none);
     guess = slab->first_guess(none, true);
   }
 
@@ -33,7 +33,7 @@ struct FirstSlab {
   stage::RunContext context;
   stage::Handoff handoff = stage::survey(context, none, 0);
   network::Architecture architecture;
-  std::optional<stage::Slab> slab;
+  std::unique_ptr<stage::Slab> slab;
   Tensor guess;
 };
 
