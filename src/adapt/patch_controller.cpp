@@ -27,7 +27,7 @@ Proposal recut(const stage::RunContext& context, stage::ControllerState state, c
     if (may_cut(context, attempt, axis)) {
       next.cuts[axis] = cuts_for(partition.edges(axis), pieces[axis], domain.periodic[axis],
                                  axis == expr::T ? 1 : 2);
-      if (axis != expr::T && stage::is_batched(context, attempt))
+      if (axis != expr::T && domain.dimensions() > 1 && stage::is_batched(context, attempt))
         next.cuts[axis] = even_if_cheap(partition.edges(axis), pieces[axis], next.cuts[axis]);
     }
   }

@@ -27,15 +27,16 @@ constexpr double near_prediction = 1.2;
 // A rough solve has settled when its last gains are this little of the solution's energy.
 constexpr double rough = 1e-3;
 
-bool has_settled(const std::vector<double>& gains, double negligible) {
-  const auto recent = static_cast<Index>(std::max(least_look_back, gains.size() / look_back_share));
-  return std::ssize(gains) > recent && std::reduce(gains.end() - recent, gains.end()) < negligible;
-}
-
 }  // namespace
 
 GaussNewton::GaussNewton(LeastSquares& problem, std::function<void()> poll)
     : problem_(&problem), poll_(std::move(poll)) {}
+
+bool GaussNewton::has_settled(const std::vector<double>& gains, double negligible) const {
+  const std::size_t least = preconditioner_->is_direct() ? 1 : least_look_back;
+  const auto recent = static_cast<Index>(std::max(least, gains.size() / look_back_share));
+  return std::ssize(gains) > recent && std::reduce(gains.end() - recent, gains.end()) < negligible;
+}
 
 double GaussNewton::dot(const Tensor& a, const Tensor& b) const {
   const Tensor sum = a.view(-1).dot(b.view(-1)).to(at::kDouble);
@@ -81,7 +82,7 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
   Fit fit{.coefficients = std::move(coefficients), .path = {}};
   Linearization here = problem_->linearize(fit.coefficients);
   fit.path.push_back({.terms = here.terms});
-  preconditioner_.emplace(*problem_);
+  preconditioner_ = Preconditioner::create(*problem_);
   while (here.loss() > enough && fit.stop == Fit::Stop::Stalled && fit.path.size() <= most_steps) {
     const auto [step, predicted, is_least] = descend(here, enough);
     Linearization there = problem_->linearize(fit.coefficients.add(step));

@@ -64,7 +64,8 @@ void Interfaces::weigh(const Continuity& continuity) {
     for (Index patch = mesh_->mine.first; patch < mesh_->mine.end(); ++patch) {
       const auto other = mesh_->neighbour(patch, face);
       if (!other) continue;
-      const auto [lower, upper] = face.is_upper ? std::pair(patch, *other) : std::pair(*other, patch);
+      const auto [lower, upper] =
+          face.is_upper ? std::pair(patch, *other) : std::pair(*other, patch);
       for (Index k = 0; const expr::Symbol& symbol : continuity.symbols[face.axis]) {
         face_weights[patch - mesh_->mine.first][n][k++] =
             mesh_->share(patch, face) *
@@ -94,8 +95,9 @@ void Interfaces::connect() {
   }
   std::ranges::sort(received);
   for (Index& trace : opposites) {
-    trace = mine.contains(trace) ? trace - mine.first
-                                 : own_ + (std::ranges::lower_bound(received, trace) - received.begin());
+    trace = mine.contains(trace)
+                ? trace - mine.first
+                : own_ + (std::ranges::lower_bound(received, trace) - received.begin());
   }
   std::vector<Index> in_order;
   for (const std::vector<Index>& to_rank : sent) {
@@ -158,7 +160,17 @@ Tensor Interfaces::mean_block(const Tensor& patches) const {
                              .index_select(0, patches)
                              .mean(0)
                              .mul(term_weights_.as(at::kDouble));
-  return map_.congruence(patches, [&](const Tensor& map) { return map.mul_(weights.view({-1, 1})); });
+  return map_.congruence(patches,
+                         [&](const Tensor& map) { return map.mul_(weights.view({-1, 1})); });
+}
+
+Tensor Interfaces::weighted_traces() const {
+  const Index patches = mesh_->mine.count;
+  if (layout_.faces.empty() || patches == 0)
+    return at::zeros({patches, map_.outputs(), mesh_->size()}, mesh_->device().options());
+  const Tensor roots =
+      face_weights_.as(at::kDouble).mul(term_weights_.as(at::kDouble)).mul_(2).sqrt_();
+  return map_.combine({0, patches}, map_.by_order()).mul_(roots.view({patches, -1, 1}));
 }
 
 }  // namespace tppinn::chebyshev

@@ -19,6 +19,8 @@ class Interfaces {
   void add_normal_product(const Tensor& vector, const Tensor& result, const Tensor& squares = {});
   /// The mean of some patches' diagonal blocks of J'J.
   [[nodiscard]] Tensor mean_block(const Tensor& patches) const;
+  /// As `LeastSquares` has them.
+  [[nodiscard]] Tensor weighted_traces() const;
 
  private:
   /// A *trace* is [symbols, terms], padded to the most that any face has.

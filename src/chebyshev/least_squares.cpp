@@ -78,4 +78,14 @@ Tensor LeastSquares::mean_block(const std::vector<Index>& patches) const {
   return block;
 }
 
+Tensor LeastSquares::weighted_traces() const { return interfaces_->weighted_traces(); }
+
+void LeastSquares::prepare_blocks() const {
+  for (const ResidualBatch& batch : batches_) batch.prepare_blocks();
+}
+
+void LeastSquares::add_blocks(Range patches, const Tensor& blocks) const {
+  for (const ResidualBatch& batch : batches_) batch.add_blocks(patches, blocks);
+}
+
 }  // namespace tppinn::chebyshev

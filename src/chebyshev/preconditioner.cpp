@@ -1,104 +1,20 @@
-#include "tppinn/chebyshev/preconditioner.hpp"
-
-#include <ATen/ops/cholesky_inverse.h>
-#include <ATen/ops/empty_like.h>
-#include <ATen/ops/linalg_cholesky_ex.h>
-#include <ATen/ops/pad.h>
-#include <ATen/ops/tensor.h>
-
-#include <map>
-
-#include "chebyshev/shared_matrix.hpp"
+#include "chebyshev/preconditioners.hpp"
 
 namespace tppinn::chebyshev {
-namespace {
 
-// Making a block's inverse costs as much as solving this many patches does. There may always be a
-// class for each way to lie against the walls.
-constexpr Index patches_per_class = 16;
-constexpr Index fewest_classes = 9;
-constexpr double coarsening = 1.25;
-// On a block with a unit diagonal. It covers rounding, and what the equations leave open, such as a
-// pressure's mean.
-constexpr double ridge = 1e-13;
-// The trace of that block's inverse, above which its float32 copy may not be positive definite.
-constexpr double most_float_condition = 1e7;
-
-/// Patches whose signatures round alike, as finely as so many classes allow.
-std::vector<std::vector<Index>> classify(const Tensor& signatures, Index most) {
-  for (double step = 1;; step *= coarsening) {
-    std::map<std::vector<double>, std::vector<Index>> classes;
-    for (Index patch = 0; const auto& key : compute::to_rows(signatures.div(step).round()))
-      classes[key].push_back(patch++);
-    if (std::ssize(classes) > most) continue;
-    const auto members = std::views::values(classes);
-    return {members.begin(), members.end()};
-  }
+std::unique_ptr<Preconditioner> Preconditioner::create(const LeastSquares& problem) {
+  const bool is_line = problem.mesh().partition.box[expr::Y].length() == 0;
+  return is_line ? make_schur_solver(problem) : make_block_jacobi(problem);
 }
 
-/// And the trace of the inverse of the block with its diagonal scaled to one.
-std::pair<Tensor, double> invert(const Tensor& block) {
-  const Tensor scales = block.diagonal().rsqrt().nan_to_num(0, 1);
-  const Tensor both = scales.outer(scales);
-  block.mul_(both).diagonal().fill_(1 + ridge * static_cast<double>(block.size(0)));
-  const auto [factor, info] = at::linalg_cholesky_ex(block);
-  // Coefficients that are not finite leave only the diagonal to go by.
-  const Tensor inverse =
-      info.item<int>() == 0 ? at::cholesky_inverse(factor) : block.zero_().fill_diagonal_(1);
-  const auto trace = inverse.trace().item<double>();
-  return {inverse.mul_(both), trace};
-}
-
-}  // namespace
-
-struct Preconditioner::Class {
-  Range rows;  // among the patches in the classes' order
-  Panels inverse;
-};
-
-Preconditioner::~Preconditioner() = default;
-
-Preconditioner::Preconditioner(const LeastSquares& problem) : mesh_(&problem.mesh()) {
-  const Index patches = mesh_->mine.count;
-  const Index padding = mesh_->width() - mesh_->size();
-  std::vector<Index> order;
-  double condition = 0;
-  if (patches > 0) {
-    const Index most = std::max(fewest_classes, patches / patches_per_class);
-    for (const std::vector<Index>& members :
-         classify(problem.signatures().nan_to_num(0, 0), most)) {
-      const auto [inverse, trace] = invert(problem.mean_block(members));
-      classes_.push_back({{std::ssize(order), std::ssize(members)},
-                          Panels(mesh_->device(), at::pad(inverse, {0, padding}))});
-      order.insert(order.end(), members.begin(), members.end());
-      condition = std::max(condition, trace);
-    }
-  }
-  if (mesh_->placement.ranks.max(condition) < most_float_condition) precision_ = at::kFloat;
-  for (Class& group : classes_) group.inverse.prepare(precision_);
-  order_ = at::tensor(order, mesh_->device().options(at::kLong));
-  places_ = order_.argsort();
-}
-
-Tensor Preconditioner::apply(const Tensor& vector) const {
-  const bool is_sorted = classes_.size() <= 1;
-  const Tensor sorted = is_sorted ? vector : vector.index_select(0, order_);
-  const Tensor result = at::empty_like(sorted);
-  compute::with_precision(precision_, [&]<class T>(T /*zero*/) {
-    const auto input = compute::view<T>(sorted).slice_columns(0, mesh_->size());
-    const auto output = compute::view<T>(result);
-    mesh_->for_each_tile(
-        input.rows, 2 * mesh_->width() * sizeof(T), [&](int /*worker*/, Range tile) {
-          for (const auto& [rows, inverse] : classes_) {
-            const Index first = std::max(rows.first, tile.first);
-            const Index count = std::min(rows.end(), tile.end()) - first;
-            if (count <= 0) continue;
-            inverse.multiply(mesh_->device(), compute::Transpose::No,
-                             input.slice_rows(first, count), output.slice_rows(first, count));
-          }
-        });
-  });
-  return is_sorted ? result : result.index_select(0, places_);
+Tensor equilibrate(const Tensor& blocks) {
+  const double ridge =
+      static_cast<double>(blocks.size(-1)) * std::numeric_limits<double>::epsilon();
+  const Tensor diagonal = blocks.diagonal(0, -2, -1);
+  Tensor scales = diagonal.rsqrt().nan_to_num(0, 1);
+  blocks.mul_(scales.unsqueeze(-1)).mul_(scales.unsqueeze(-2));
+  diagonal.fill_(1 + ridge);
+  return scales;
 }
 
 }  // namespace tppinn::chebyshev

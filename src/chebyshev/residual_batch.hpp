@@ -25,6 +25,8 @@ class ResidualBatch {
 
   [[nodiscard]] Tensor signatures() const;
   void add_mean_block(const std::vector<Index>& patches, const Tensor& block) const;
+  void prepare_blocks() const;
+  void add_blocks(Range patches, const Tensor& blocks) const;
 
  private:
   [[nodiscard]] Index count() const { return std::ssize(members_); }
@@ -68,6 +70,8 @@ class ResidualBatch {
   BothPrecisions patch_weights_, point_weights_;
   Tensor slopes_;  // [equations * variables, times * members * places], as precise as the products
   mutable Tensor moments_, mass_;
+  mutable Tensor used_;      // the points that have a weight
+  mutable Tensor by_order_;  // [orders, forms, size, those points]: the weighted forms
 };
 
 }  // namespace tppinn::chebyshev

@@ -54,12 +54,14 @@ SeriesMap::SeriesMap(const Mesh& mesh, const std::vector<Form>& forms, Index out
   for (const Form& form : forms) {
     for (const auto& [symbol, coefficient] : form.summands) {
       if (std::ranges::count(orders, symbol.order) == 0) orders.push_back(symbol.order);
-      const auto factor = static_cast<int>(std::ranges::find(orders, symbol.order) - orders.begin());
+      const auto factor =
+          static_cast<int>(std::ranges::find(orders, symbol.order) - orders.begin());
       const double scale =
           coefficient * mesh.amplitudes[symbol.index] * mesh.mean_scale(symbol.order);
       const int first = symbol.index * static_cast<int>(mesh.terms.size());
       for (const auto& [to, from, value] : differentiation(mesh.terms, symbol.order, form.face))
-        entries.push_back({static_cast<int>(form.offset) + to, {first + from, factor, scale * value}});
+        entries.push_back(
+            {static_cast<int>(form.offset) + to, {first + from, factor, scale * value}});
     }
   }
   factors_ = BothPrecisions(factors_of(mesh, orders, members));
@@ -132,6 +134,31 @@ Tensor SeriesMap::congruence(const Tensor& chosen,
   multiply(forward_, view(factors), view(square), view(forms));
   multiply(backward_, view(factors), view(middle(forms).contiguous()), view(square));
   return square.narrow(1, 0, mesh_->size());
+}
+
+// The lanes are the columns of the identity, once for each order.
+Tensor SeriesMap::by_order() const {
+  const Tensor& all = factors_.as(at::kDouble);
+  const Index orders = all.size(0);
+  const Index width = mesh_->width();
+  const Tensor factors =
+      at::eye(orders, all.options()).unsqueeze(2).repeat({1, 1, width}).flatten(1);
+  const Tensor input = at::eye(mesh_->size(), width, all.options()).repeat({1, orders});
+  const Tensor forms = at::empty({outputs_, orders * width}, all.options());
+  const auto view = compute::view<double>;
+  multiply(forward_, view(factors), view(input), view(forms));
+  return forms.unflatten(1, {orders, width})
+      .narrow(2, 0, mesh_->size())
+      .transpose(0, 1)
+      .contiguous();
+}
+
+Tensor SeriesMap::combine(Range tile, const Tensor& parts) const {
+  return factors_.as(at::kDouble)
+      .narrow(1, tile.first, tile.count)
+      .t()
+      .mm(parts.flatten(1))
+      .unflatten(1, parts.sizes().slice(1));
 }
 
 template Matrix<float> SeriesMap::apply(int, Range, Matrix<float>) const;

@@ -40,6 +40,11 @@ class SeriesMap {
   [[nodiscard]] Tensor congruence(const Tensor& chosen,
                                   const std::function<Tensor(const Tensor&)>& middle) const;
 
+  /// [distinct orders, outputs, size]: the part of the map that each order of derivative makes.
+  [[nodiscard]] Tensor by_order() const;
+  /// Each of a tile's own maps, from those parts or from anything that is linear in them.
+  [[nodiscard]] Tensor combine(Range tile, const Tensor& parts) const;
+
  private:
   struct Sparse {
     Tensor entries, starts;

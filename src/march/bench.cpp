@@ -30,12 +30,12 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
   const stage::Slab slab(context, architecture, handoff, 0, none);
   chebyshev::LeastSquares problem = slab.problem(chebyshev::Purpose::Fit);
   const chebyshev::Linearization here = problem.linearize(slab.first_guess(none, true));
-  const chebyshev::Preconditioner preconditioner(problem);
-  const Tensor residual = here.projection.to(preconditioner.precision());
+  const auto preconditioner = chebyshev::Preconditioner::create(problem);
+  const Tensor residual = here.projection.to(preconditioner->precision());
   double solve = 0;
   const auto iterate = [&](Index /*number*/) {
     const Job clock{};
-    const Tensor direction = preconditioner.apply(residual);
+    const Tensor direction = preconditioner->apply(residual);
     context.device().synchronize();
     solve += clock.seconds();
     problem.normal_product(direction);

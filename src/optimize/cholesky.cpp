@@ -1,6 +1,7 @@
 #include "tppinn/optimize/cholesky.hpp"
 
 #include <ATen/ops/neg.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -54,6 +55,24 @@ void Cholesky::subtract(Index first_row, Index first_column, const Tensor& piece
         .narrow(1, first_column - (starts_[row] * size_), width)
         .add_(piece.narrow(0, top - first_row, height).narrow(1, 0, width));
   }
+}
+
+// What lies above the diagonal goes to the first row's padding, which nothing reads.
+void Cholesky::subtract_at(const Tensor& rows, const Tensor& pieces) const {
+  const auto numbers = rows.accessor<Index, 2>();
+  std::vector<Index> places;
+  places.reserve(pieces.numel());
+  for (Index n = 0; n < rows.size(0); ++n) {
+    for (Index i = 0; i < rows.size(1); ++i) {
+      const Index row = numbers[n][i];
+      const Tensor& block_row = rows_[row / size_];
+      const Index first = block_row.storage_offset() + (row % size_ * block_row.size(1)) -
+                          (starts_[row / size_] * size_);
+      for (Index j = 0; j < rows.size(1); ++j)
+        places.push_back(numbers[n][j] <= row ? first + numbers[n][j] : size_);
+    }
+  }
+  storage_.index_add_(0, at::tensor(places).to(storage_.device()), pieces.flatten());
 }
 
 void Cholesky::factor(const Tensor& gram, const Tensor& damping) {

@@ -89,7 +89,8 @@ std::string for_a_network(const RunContext& context, const StagePlan& plan,
     return "training.points are too few for patches";
   if (context.domain().dimensions() <= 1) return "";
   if (const problem::Field* field = elliptic_field(context.problem()))
-    return fmt::format("'{}' obeys an elliptic equation, on which patches converge slowly", field->name);
+    return fmt::format("'{}' obeys an elliptic equation, on which patches converge slowly",
+                       field->name);
   // Unless they are batched, patches share one matrix over all their interfaces.
   return against_batching(context, plan);
 }
@@ -110,7 +111,7 @@ Ansatz choose_ansatz(const RunContext& context, Index stage, double caution) {
 }
 
 bool is_batched(const RunContext& context, const Attempt& attempt) {
-  return attempt.hidden.empty() && context.domain().dimensions() > 1 &&
+  return attempt.hidden.empty() &&
          against_batching(context, context.config.training.stage(attempt.stage)).empty();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tppinn/network/polynomials.hpp"
+#include "tppinn/stage/ansatz.hpp"
 
 namespace tppinn::stage {
 namespace {
@@ -26,9 +27,10 @@ network::Architecture architecture_of(const RunContext& context, const Attempt& 
   for (const Index unknown : attempt.inference.zeros)
     architecture.chart.unknown_scales[unknown] = 0;
   architecture.cuts = attempt.cuts;
-  const bool is_ball = attempt.hidden.empty() && problem.domain.dimensions() > 1;
-  architecture.degrees =
-      is_ball ? network::degrees_in_ball(attempt.degree) : network::degrees_within(attempt.degree);
+  // On a line a ball saves nothing, since it takes more stages.
+  architecture.degrees = is_batched(context, attempt) && problem.domain.dimensions() > 1
+                             ? network::degrees_in_ball(attempt.degree)
+                             : network::degrees_within(attempt.degree);
   for (const expr::Axis axis : problem.domain.space_axes()) {
     architecture.chart.periodic[axis] = problem.domain.periodic[axis] && plan.exact_periodicity &&
                                         attempt.cuts[axis].empty() && architecture.degrees.empty();

@@ -11,9 +11,23 @@ namespace {
 
 using chebyshev::Purpose;
 
+constexpr const char* ring =
+    R"toml(domain = { x = [-3, 4], t = [0, 0.3] }
+       pde = { fields = { u = "real" }, equations = ["u_t + u*u_x + u_xxx/10 = 0"] }
+       initial.u = "sech(x)^2"
+       boundary.x.periodic = true
+       network = { patches = 5, degree = 6 })toml";
+constexpr const char* line =
+    R"toml(domain = { x = [-3, 4], t = [0, 0.3] }
+       pde = { fields = { psi = "complex" }, equations = ["i*psi_t + psi_xx/2 = abs(psi)^2*psi"] }
+       initial.psi = "exp(-x^2 + i*x)"
+       boundary.x = { lower = "psi = 0", upper = "psi_x = psi" }
+       network = { patches = 7, degree = 5 })toml";
+
 // Between them: walls of each kind, a seam, a lone patch along an axis, varying coefficients, mixed
 // derivatives, a field with no time derivative, second order in time, and three dimensions.
 const std::array problems{
+    ring, line,
     R"toml(domain = { x = [-3, 4], y = [0, 2], t = [0, 0.3] }
        pde = { fields = { psi = "complex" }, equations = ["i*psi_t + laplacian(psi)/2 = (x^2/9 + abs(psi)^2)*psi"] }
        initial.psi = "exp(-x^2 + i*pi*y)"
@@ -148,6 +162,18 @@ TEST_P(DividedPatches, GiveTheSumsOfOneRank) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Problems, DividedPatches, testing::ValuesIn(problems));
+
+TEST(DividedGrid, OfPatchesInOneDimensionIsSolvedDirectly) {
+  for (const char* config : {ring, line}) {
+    RandomSlab all(config, everyone());
+    all.problem.linearize(all.random(1));
+    const auto solver = chebyshev::Preconditioner::create(all.problem);
+    EXPECT_TRUE(solver->is_direct());
+    const Tensor wanted = all.random(2);
+    const Tensor found = solver->apply(all.problem.normal_product(wanted));
+    if (wanted.numel() > 0) EXPECT_LT(mismatch(found, wanted), 1e-4);
+  }
+}
 
 TEST(Quadrature, IsExactForProductsOfAFitsTerms) {
   const auto terms = network::degrees_in_ball({9, 9, 0, 5});

@@ -43,11 +43,12 @@ class GaussNewton {
 
   Tensor conjugate_gradients(const Tensor& right_side, const Criterion& is_done);
   Descent descend(const Linearization& here, double enough);
+  [[nodiscard]] bool has_settled(const std::vector<double>& gains, double negligible) const;
   [[nodiscard]] double dot(const Tensor& a, const Tensor& b) const;
 
   LeastSquares* problem_;
   std::function<void()> poll_;
-  std::optional<Preconditioner> preconditioner_;
+  std::unique_ptr<Preconditioner> preconditioner_;
   Index iterations_ = 0;
 };
 

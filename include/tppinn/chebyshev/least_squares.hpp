@@ -69,6 +69,14 @@ class LeastSquares {
   /// way to its mean and its mean square.
   [[nodiscard]] Tensor mean_block(const std::vector<Index>& patches) const;
 
+  /// [this rank's patches, faces and then their rows, size]: half the square of the difference
+  /// between two patches' rows on a face is that interface's r'r.
+  [[nodiscard]] Tensor weighted_traces() const;
+  /// Adds the rest of some patches' diagonal blocks, exactly, on and below their diagonals. Workers
+  /// may do so side by side, once the blocks have been prepared.
+  void add_blocks(Range patches, const Tensor& blocks) const;
+  void prepare_blocks() const;
+
  private:
   const Mesh* mesh_;
   std::vector<ResidualBatch> batches_;

@@ -21,6 +21,9 @@ class Cholesky {
   /// The other way: `clear`, `subtract` pieces of A, add up `storage` over ranks, and `factor`.
   void clear() const { storage_.zero_(); }
   void subtract(Index first_row, Index first_column, const Tensor& piece) const;
+  /// The same for symmetric pieces [n, k, k] whose rows and columns of A are `rows`, [n, k] on the
+  /// host.
+  void subtract_at(const Tensor& rows, const Tensor& pieces) const;
   [[nodiscard]] const Tensor& storage() const { return storage_; }
   void factor();
 
