@@ -3,7 +3,7 @@
 #SBATCH --job-name=tppinn
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=4
-# Not --gpus-per-task: that hides the node's other cards from a rank, and NCCL needs to see them.
+# Not --gpus-per-task: that hides the node's other GPUs from a rank, and NCCL needs to see them.
 #SBATCH --gpus-per-node=4
 #SBATCH --cpus-per-task=4
 #SBATCH --time=12:00:00

@@ -32,9 +32,43 @@ if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
   set_target_properties(tppinn_kokkos PROPERTIES CUDA_STANDARD 20)
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^app/|^compute/cuda/|nccl[.]cpp$|spectral/kernels[.]cpp$")
-add_library(tppinn STATIC ${sources})
+add_library(tppinn STATIC
+  adapt/budget.cpp adapt/controller.cpp adapt/network_controller.cpp adapt/patch_controller.cpp
+  adapt/planning.cpp adapt/refinement.cpp adapt/stopping.cpp
+  chebyshev/basis.cpp chebyshev/block_jacobi.cpp chebyshev/gauss_newton.cpp chebyshev/interfaces.cpp
+  chebyshev/least_squares.cpp chebyshev/mesh.cpp chebyshev/preconditioner.cpp chebyshev/projection.cpp
+  chebyshev/quadrature.cpp chebyshev/residual_batch.cpp chebyshev/residual_blocks.cpp
+  chebyshev/schur_solver.cpp chebyshev/series_map.cpp chebyshev/shared_matrix.cpp chebyshev/splitting.cpp
+  chebyshev/summation.cpp
+  comm/communicator.cpp comm/placement.cpp
+  compute/batched.cpp compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
+  expr/calculus.cpp expr/calls.cpp expr/graph.cpp expr/jumps.cpp expr/scope.cpp expr/spelling.cpp
+  expr/syntax.cpp expr/table.cpp expr/tape.cpp expr/value.cpp
+  inverse/inference.cpp
+  io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp io/layout.cpp io/outline.cpp
+  loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
+  march/batched_trainer.cpp march/bench.cpp march/grids.cpp march/marcher.cpp march/memory.cpp
+  march/reference_solution.cpp march/run.cpp march/sampled_trainer.cpp march/solution.cpp
+  march/solution_writer.cpp march/summary.cpp march/trained_run.cpp march/version.cpp
+  network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp network/model.cpp
+  network/partition.cpp network/polynomials.cpp network/series.cpp network/slopes.cpp network/storage.cpp
+  network/tile.cpp
+  optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
+  optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
+  problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/grid.cpp problem/lopatinskii.cpp
+  problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_initial.cpp
+  problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_training.cpp
+  problem/scales.cpp problem/section.cpp problem/toml.cpp
+  reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp reference/spectral/descent.cpp
+  reference/spectral/drive.cpp reference/spectral/fourier.cpp reference/spectral/ground_state.cpp
+  reference/spectral/phi.cpp reference/spectral/refinement.cpp reference/spectral/run.cpp
+  reference/spectral/schedule.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
+  reference/spectral/transform.cpp reference/spectral/walls.cpp
+  stage/ansatz.cpp stage/blocks.cpp stage/design.cpp stage/footprint.cpp stage/handoff.cpp
+  stage/interfaces.cpp stage/propagated_error.cpp stage/records.cpp stage/scaling.cpp stage/slab.cpp
+  stage/stage.cpp
+  store/checkpoint.cpp store/folder.cpp store/history.cpp store/identity.cpp store/inventory.cpp
+  store/recovery.cpp)
 if(TPPINN_CUDA)
   target_sources(tppinn PRIVATE compute/cuda/gpu.cpp compute/cuda/launch.cu comm/nccl.cpp)
 else()
@@ -57,8 +91,9 @@ endif()
 set_source_files_properties(march/version.cpp PROPERTIES COMPILE_DEFINITIONS TPPINN_VERSION="${PROJECT_VERSION}")
 
 # The tests link these objects too.
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
-add_library(tppinn_app OBJECT ${sources})
+add_library(tppinn_app OBJECT
+  app/device_choice.cpp app/display.cpp app/eval.cpp app/main.cpp app/options.cpp app/reports.cpp
+  app/signals.cpp)
 target_include_directories(tppinn_app PRIVATE .)
 target_link_libraries(tppinn_app PUBLIC tppinn PRIVATE tppinn_options)
 target_precompile_headers(tppinn_app REUSE_FROM tppinn)
@@ -70,7 +105,7 @@ target_link_libraries(tppinn-mpi PRIVATE tppinn_app)
 find_program(TPPINN_PYTHON python3)
 if(TPPINN_PYTHON)
   set(plot ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tppinn-plot)
-  set(modules __init__.py cli.py curves.py fields.py run.py)
+  set(modules __init__.py cli.py curves.py fields.py run.py solution.py views.py)
   list(TRANSFORM modules PREPEND plot/tppinn_plot/)
   add_custom_command(OUTPUT ${plot} DEPENDS ${modules} VERBATIM
     COMMAND ${TPPINN_PYTHON} -m zipapp ${CMAKE_CURRENT_SOURCE_DIR}/plot --main tppinn_plot.cli:main

@@ -1,7 +1,23 @@
 find_package(GTest CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.cpp */*_test.cpp)
-add_executable(tppinn-tests ${sources})
+add_executable(tppinn-tests
+  adapt/controller_test.cpp
+  app/forecast_test.cpp
+  chebyshev/least_squares_test.cpp
+  comm/ranks_test.cpp
+  compute/backend_test.cpp
+  expr/language_test.cpp expr/property_test.cpp expr/table_test.cpp
+  gpu/parity_test.cpp gpu/patches_test.cpp
+  io/archive_test.cpp io/csv_test.cpp
+  loss/patches_test.cpp loss/ranks_test.cpp loss/sampling_test.cpp
+  march/run_test.cpp
+  network/jets_test.cpp
+  optimize/damped_system_test.cpp optimize/optimizer_test.cpp
+  problem/boundary_test.cpp problem/config_test.cpp problem/jumps_test.cpp
+  reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp
+  reference/transform_test.cpp
+  stage/paper_loss_test.cpp
+  support/fixtures.cpp support/main.cpp support/oracle.cpp)
 target_include_directories(tppinn-tests PRIVATE . ../src)
 target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
 # The work is in the library; optimising the tests would only make them slow to build.
@@ -14,9 +30,9 @@ set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERT
 # library's no_gpu.cpp and no_nccl.cpp. It is also in a second program, which is never installed.
 set(gpu_program tppinn-mpi)
 if(NOT TPPINN_CUDA)
-  file(GLOB sources CONFIGURE_DEPENDS gpu/stand_in/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "_test[.]cpp$")
-  add_library(tppinn_stand_in OBJECT ${sources})
+  add_library(tppinn_stand_in OBJECT
+    gpu/stand_in/counts.cpp gpu/stand_in/gpu.cpp gpu/stand_in/libtorch.cpp gpu/stand_in/memory.cpp
+    gpu/stand_in/nccl.cpp)
   target_include_directories(tppinn_stand_in PRIVATE . ../src)
   target_link_libraries(tppinn_stand_in PRIVATE tppinn tppinn_options)
 
@@ -86,9 +102,7 @@ function(add_pytests name program device)
     "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
 endfunction()
 
-file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
-list(TRANSFORM scripts REPLACE ".*/test_(.*)[.]py" "\\1")
-list(REMOVE_ITEM scripts gpu)
+set(scripts control data_files dimensions docs eval folder formats initial input inverse jobs memory package plot reference restart site status training)
 foreach(name IN LISTS scripts)
   add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -110,6 +111,10 @@ int run_and_report(int argc, char** argv) {
 }  // namespace tppinn::app
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only from a failed print
+  // Tensors of the same few sizes come and go at every step. Were they given back to the system
+  // each time, its page faults would take a fifth of a short run.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   const int status = tppinn::app::run_and_report(argc, argv);
   // LibTorch's destructors would take a tenth of a short run, only to free memory.
   const bool has_printed = std::fflush(nullptr) == 0;

@@ -20,7 +20,7 @@ constexpr double bench_seconds = 3;
 // A step's reduction moves the gradient or the Gram matrix however few the points are. With fewer
 // points than this on a rank, it takes a tenth of the step or more: see docs/clusters.md.
 constexpr Index fewest_points_per_core = 256;
-constexpr Index fewest_points_per_card = 16384;
+constexpr Index fewest_points_per_gpu = 16384;
 
 std::string describe(const problem::OptimizerPlan& plan) {
   const char* name = problem::method_names.at(static_cast<int>(plan.method));
@@ -53,7 +53,7 @@ void print_stage(const stage::RunContext& context, const stage::Attempt& attempt
   fmt::print("#   memory: {:.0f} MB a rank beside the program itself, of {:.0f} MB\n",
              std::ceil(needs.bytes / 1e6), static_cast<double>(context.placement.memory) / 1e6);
 
-  const Index fewest = context.device().is_cuda() ? fewest_points_per_card : fewest_points_per_core;
+  const Index fewest = context.device().is_cuda() ? fewest_points_per_gpu : fewest_points_per_core;
   if (patches > 1 && patches < ranks) {
     fmt::print(
         "#   too little work for {} ranks: each takes whole patches, and there are {} at first\n",

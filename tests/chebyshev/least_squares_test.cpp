@@ -26,19 +26,18 @@ constexpr const char* line =
 
 // Between them: walls of each kind, a seam, a lone patch along an axis, varying coefficients, mixed
 // derivatives, a field with no time derivative, second order in time, and three dimensions.
-const std::array problems{
-    ring, line,
-    R"toml(domain = { x = [-3, 4], y = [0, 2], t = [0, 0.3] }
+const std::array problems{ring, line,
+                          R"toml(domain = { x = [-3, 4], y = [0, 2], t = [0, 0.3] }
        pde = { fields = { psi = "complex" }, equations = ["i*psi_t + laplacian(psi)/2 = (x^2/9 + abs(psi)^2)*psi"] }
        initial.psi = "exp(-x^2 + i*pi*y)"
        boundary = { x = { lower = "psi = 0", upper = "psi_x = y*psi" }, y.periodic = true }
        network = { patches = { x = 5, y = 4 }, degree = 5 })toml",
-    R"toml(domain = { r = [1, 2], z = [0, 1], t = [0, 0.2] }
+                          R"toml(domain = { r = [1, 2], z = [0, 1], t = [0, 0.2] }
        pde = { fields = { u = "real", w = "real" }, equations = ["u_tt = diff(r*u_r, r)/r + u_zz + u_rz/3 - w*u", "w = sin(u)"] }
        initial = { u = "r*sin(2*pi*z)", u_t = 1 }
        boundary = { r = { lower = "u = t", upper = "u_r = u^2" }, z.periodic = true }
        network = { patches = { r = 3, z = 1 }, degree = { r = 6, z = 4, t = 5 } })toml",
-    R"toml(domain = { x = [0, 1], y = [0, 2], z = [0, 3], t = [0, 0.1] }
+                          R"toml(domain = { x = [0, 1], y = [0, 2], z = [0, 3], t = [0, 0.1] }
        pde = { fields = { u = "real" }, equations = ["u_t + u*u_z = laplacian(u)/10"] }
        initial.u = "x*cos(pi*y) + z"
        boundary = { x = { lower = "u = z", upper = "u_x = 0" }, y.periodic = true, z = { lower = "u = 0", upper = "u = 1" } }
@@ -171,7 +170,8 @@ TEST(DividedGrid, OfPatchesInOneDimensionIsSolvedDirectly) {
     EXPECT_TRUE(solver->is_direct());
     const Tensor wanted = all.random(2);
     const Tensor found = solver->apply(all.problem.normal_product(wanted));
-    if (wanted.numel() > 0) EXPECT_LT(mismatch(found, wanted), 1e-4);
+    if (wanted.numel() == 0) continue;
+    EXPECT_LT(mismatch(found, wanted), 1e-4);
   }
 }
 

@@ -33,7 +33,7 @@ class PatchParity : public Gpu, public testing::WithParamInterface<const char*> 
     };
     chebyshev::LeastSquares problem = first.slab->problem(chebyshev::Purpose::Fit);
     const auto here = problem.linearize(first.guess.add(random(100), 0.01));
-    const chebyshev::Preconditioner preconditioner(problem);
+    const auto preconditioner = chebyshev::Preconditioner::create(problem);
     const Tensor vector = random(200);
 
     const network::Model model{first.architecture,
@@ -47,7 +47,7 @@ class PatchParity : public Gpu, public testing::WithParamInterface<const char*> 
         {"projection", here.projection},
         {"product", problem.normal_product(vector)},
         {"float32 product", problem.normal_product(vector.to(at::kFloat))},
-        {"preconditioned", preconditioner.apply(vector.to(preconditioner.precision()))},
+        {"preconditioned", preconditioner->apply(vector.to(preconditioner->precision()))},
         {"series", network::evaluate(placement.device, model, first.context.problem().residuals(),
                                      points.narrow(0, 0, expr::axis_count))}};
   }

@@ -90,27 +90,27 @@ void launch(const Work& work, Index size) {
   Kokkos::fence();
 }
 
-/// By a command line, which is the one way to name the card that all versions have.
-void initialize(int card) {
+/// By a command line, which is the one way to name the GPU that all versions have.
+void initialize(int gpu) {
   if (Kokkos::is_initialized()) return;
   std::string program = "tppinn-mpi";
-  std::string choice = "--kokkos-device-id=" + std::to_string(card);
-  std::array<char*, 3> arguments{program.data(), card < 0 ? nullptr : choice.data(), nullptr};
-  int count = card < 0 ? 1 : 2;
+  std::string choice = "--kokkos-device-id=" + std::to_string(gpu);
+  std::array<char*, 3> arguments{program.data(), gpu < 0 ? nullptr : choice.data(), nullptr};
+  int count = gpu < 0 ? 1 : 2;
   Kokkos::initialize(count, arguments.data());
   std::atexit([] { Kokkos::finalize(); });
 }
 
 }  // namespace
 
-bool start([[maybe_unused]] int card) {
+bool start([[maybe_unused]] int gpu) {
 #ifdef KOKKOS_ENABLE_CUDA
-  // Such a Kokkos opens a card as it starts, even to work on the host.
-  if (card < 0) return false;
-  initialize(card);
-  if (const int taken = Kokkos::Cuda().cuda_device(); taken != card) {
+  // Such a Kokkos opens a GPU as it starts, even to work on the host.
+  if (gpu < 0) return false;
+  initialize(gpu);
+  if (const int taken = Kokkos::Cuda().cuda_device(); taken != gpu) {
     throw std::runtime_error("Kokkos is on GPU " + std::to_string(taken) +
-                             " and this rank on GPU " + std::to_string(card) +
+                             " and this rank on GPU " + std::to_string(gpu) +
                              "; is KOKKOS_VISIBLE_DEVICES set?");
   }
   return true;

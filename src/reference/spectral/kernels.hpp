@@ -1,5 +1,5 @@
 // The solver's loops over modes and grid points. A work's arrays are all on the host or all on the
-// card; a complex number is two doubles. Only kernels.cpp includes Kokkos.
+// GPU; a complex number is two doubles. Only kernels.cpp includes Kokkos.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@ namespace tppinn::reference::kernels {
 
 using Index = std::int64_t;
 
-/// Gets ready to work on the rank's CUDA `card`, or with -1 on the host. Returns whether the work
-/// is to be on that card, which takes a Kokkos with CUDA. Kokkos ends with the process.
-bool start(int card);
+/// Gets ready to work on the rank's `gpu`, or with -1 on the host. Returns whether the work
+/// is to be on that GPU, which takes a Kokkos with CUDA. Kokkos ends with the process.
+bool start(int gpu);
 
 /// A row of modes is padded to a multiple of this.
 inline constexpr Index mode_granule = 32;

@@ -11,7 +11,7 @@ namespace tppinn::reference {
 
 class Stepper {
  public:
-  /// Starts from the problem's initial data. `place` is the host, or the card that Kokkos is on.
+  /// Starts from the problem's initial data. `place` is the host, or the GPU that Kokkos is on.
   Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
           Scheme scheme, const comm::Communicator& ranks, at::Device place);
 

@@ -76,7 +76,9 @@ void eliminate(std::vector<std::vector<Real>>& rows) {
 
 }  // namespace
 
-int space_order(const Symbol& symbol) { return expr::total_order(symbol.order) - symbol.order[expr::T]; }
+int space_order(const Symbol& symbol) {
+  return expr::total_order(symbol.order) - symbol.order[expr::T];
+}
 
 expr::Tape compile_on_grid(const std::vector<Symbol>& fields, const std::vector<Real>& outputs) {
   std::vector<Symbol> inputs;
@@ -138,7 +140,9 @@ void SplitSystem::split(const std::vector<Real>& residuals) {
 // For equations such as (2 + cos(x)) u_t = u_xx.
 std::vector<Real> SplitSystem::solved_for_leading_terms() const {
   expr::Graph& graph = *problem_->graph;
-  const auto leading = [&](int c) { return Symbol::field(c, {0, 0, problem_->time_orders[c]}); };
+  const auto leading = [&](int c) {
+    return Symbol::field(c, expr::along(expr::T, problem_->time_orders[c]));
+  };
   std::vector<std::vector<Real>> rows;
   for (const Real residual : problem_->residuals()) {
     auto& row = rows.emplace_back();
