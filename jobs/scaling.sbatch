@@ -14,10 +14,13 @@ set -euo pipefail
 # and refuse more ranks than cores where Slurm has counted hardware threads.
 export PRTE_MCA_hwloc_default_binding_policy=none OMPI_MCA_hwloc_base_binding_policy=none
 
+device=(--device cpu)
+[[ -z ${SLURM_GPUS_ON_NODE:-} ]] || device=(--device cuda)
+
 counts=()
 for ((count = 1; count < SLURM_NTASKS; count *= 2)); do counts+=("$count"); done
 counts+=("$SLURM_NTASKS")
 
 for kind in strong weak; do
-  python3 perf/scaling.py "$kind" "$@" --output "runs/scaling-$SLURM_JOB_ID" --ranks "${counts[@]}"
+  python3 perf/scaling.py "$kind" "${device[@]}" "$@" --output "runs/scaling-$SLURM_JOB_ID" --ranks "${counts[@]}"
 done

@@ -8,6 +8,7 @@ import numpy as np
 from common import CONFIGS, Record, print_header, print_row, train
 from papers import PUBLISHED
 
+ANSATZ_NAMES = {"chebyshev": "patches", "mlp": "network"}
 BREATHING_FREQUENCY = 0.1462288
 # Each case's target, in l2_modulus for the droplets and in l2 for the rest.
 TARGETS = {
@@ -56,6 +57,7 @@ def report(case: str, arguments: argparse.Namespace) -> None:
 
     print_row(
         f"`{case}`",
+        ANSATZ_NAMES[runs[0]["ansatz"]["kind"]],
         f"{TARGETS[case]:.1e}" if case in TARGETS else "",
         f"{runs[0]['tolerance']:.1e}",
         *(median([run["error"][n] for run in runs], ".1e") for n in runs[0]["error"]),
@@ -72,7 +74,8 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--output", type=Path, default=Path("runs/accuracy"))
     arguments = parser.parse_args()
-    print_header("case", "target", "tolerance", "l2", "l2_modulus", "estimate", "stages", "s", "")
+    errors = ("l2", "l2_modulus", "estimate")
+    print_header("case", "ansatz", "target", "tolerance", *errors, "stages", "s", "remark")
     for case in CASES:
         if case.endswith(tuple(arguments.only)):
             report(case, arguments)

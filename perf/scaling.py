@@ -1,7 +1,7 @@
 """A strong or a weak scaling study: a table, a CSV file and a plot.
 
 A strong study shares the config's points among the ranks. A weak one gives each rank as many as
-the smallest rank count has each.
+the smallest rank count has each. With --patches the same goes for Chebyshev patches.
 """
 
 import argparse
@@ -15,12 +15,18 @@ PARTS = ("compute", "reduce", "solve")
 
 
 def measure(arguments: argparse.Namespace) -> list[Record]:
-    options = ("--threads", arguments.threads, "--steps", arguments.steps)
+    options = ["--threads", arguments.threads, "--steps", arguments.steps]
+    options += ["--device", arguments.device]
     timings: list[Record] = []
     for ranks in sorted(arguments.ranks):
         settings = list(arguments.set)
-        if timings and arguments.kind == "weak":
-            points = timings[0]["points"] * ranks // timings[0]["ranks"]
+        growth = ranks / min(arguments.ranks) if arguments.kind == "weak" else 1
+        if arguments.patches:
+            *others, (last, count) = (word.split("=") for word in arguments.patches)
+            counts = [*map("=".join, others), f"{last}={round(growth * int(count))}"]
+            settings.append(f"network.patches={{{', '.join(counts)}}}")
+        elif growth > 1:
+            points = round(growth * timings[0]["points"])
             settings.append(f"training.points.interior={points}")
         timing = best_bench(arguments.repeats, ranks, arguments.config, *options, settings=settings)
         timings.append(timing)
@@ -53,6 +59,11 @@ def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--threads", type=int, default=1, help="for each rank")
+    # Not "auto", which could change with the number of ranks.
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument(
+        "--patches", nargs="+", metavar="AXIS=COUNT", help="a weak study grows the last count"
+    )
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--repeats", type=int, default=3, help="of which the quickest counts")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
