@@ -40,7 +40,8 @@ Splitting::Splitting(const Mesh& mesh, const std::vector<Real>& residuals,
   const auto unit = [&](const Symbol& symbol) {
     return mesh.amplitudes[symbol.index] * mesh.mean_scale(symbol.order);
   };
-  for (const Symbol& symbol : variables) forms.emplace_back().summands = {{symbol, 1 / unit(symbol)}};
+  for (const Symbol& symbol : variables)
+    forms.emplace_back().summands = {{symbol, 1 / unit(symbol)}};
 
   // In this graph, field n stands for form n.
   expr::Graph graph;
@@ -56,7 +57,8 @@ Splitting::Splitting(const Mesh& mesh, const std::vector<Real>& residuals,
     outputs[e] = graph.variable(form(e)) + scales[e] * rest;
   }
   for (int e = 0; e < count; ++e) {
-    for (Index j = count; j < std::ssize(forms); ++j) outputs.push_back(partial(outputs[e], form(j)));
+    for (Index j = count; j < std::ssize(forms); ++j)
+      outputs.push_back(partial(outputs[e], form(j)));
   }
   is_linear = fields_in(std::span(outputs).subspan(count)).empty();
   uses_coordinates = involves(outputs, Symbol::Kind::Coordinate);

@@ -6,9 +6,9 @@
 
 namespace tppinn::chebyshev {
 
-/// Residual e, times its scale, is `form_e + N_e(coordinates, variables) - datum_e`. A *variable* is
-/// a derivative that some residual is not linear in, with a constant coefficient. It has a form of
-/// its own, after the residuals', in which it is of order one whatever the units.
+/// Residual e, times its scale, is `form_e + N_e(coordinates, variables) - datum_e`. A *variable*
+/// is a derivative that some residual is not linear in, with a constant coefficient. It has a form
+/// of its own, after the residuals', in which it is of order one whatever the units.
 struct Splitting {
   Splitting(const Mesh& mesh, const std::vector<expr::Real>& residuals,
             const std::vector<double>& scales, bool has_data);

@@ -103,8 +103,9 @@ std::vector<Real> substitute(std::span<const Real> expressions, Graph& target,
     if (node.op() != Op::Variable) {
       const Real left = copies.at(node.left().id);
       const Real right = copies.at(node.right().id);
-      return node.op() == Op::Lookup ? target.look_up(node.lookup(), {left, right, copies.at(node.third().id)})
-                                     : target.apply(node.op(), left, right);
+      return node.op() == Op::Lookup
+                 ? target.look_up(node.lookup(), {left, right, copies.at(node.third().id)})
+                 : target.apply(node.op(), left, right);
     }
     const auto replaced = replacement(node.symbol());
     return replaced ? *replaced : target.variable(node.symbol());

@@ -26,7 +26,8 @@ constexpr auto builtins = std::to_array<Builtin>(
      {"cosh", 1, Op::Cosh}, {"tanh", 1, Op::Tanh}, {"sech", 1, Op::Sech}, {"exp", 1, Op::Exp},
      {"log", 1, Op::Log},   {"sqrt", 1, Op::Sqrt}, {"abs", 1, Op::Abs},   {"atan", 1, Op::Atan},
      {"step", 1, Op::Step}, {"min", 2, Op::Min},   {"max", 2, Op::Max},   {"real", 1},
-     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4}, {"laplacian", 1}});
+     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4},
+     {"laplacian", 1}});
 
 const Builtin* find_builtin(const std::string& name) {
   const auto* found = std::ranges::find_if(builtins, [&](auto& b) { return name == b.name; });
@@ -165,7 +166,8 @@ Value Scope::differentiate(const Syntax& call, const Frame& frame) {
     order[argument.re.symbol().index] = static_cast<int>(times);
     return differentiated(translate(call.operands[0], frame), order, call, frame.source);
   }
-  if (variable.kind != Kind::Name || !frame.arguments.contains(variable.name) || argument.is_complex) {
+  if (variable.kind != Kind::Name || !frame.arguments.contains(variable.name) ||
+      argument.is_complex) {
     throw error_at(frame.source, variable.offset, "expected a coordinate");
   }
 

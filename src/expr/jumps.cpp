@@ -222,7 +222,8 @@ class Walk {
     for (const Symbol& symbol : symbols_in({&switches_[crossing.output], 1})) {
       if (symbol.kind != Symbol::Kind::Coordinate)
         return "where a field or an unknown makes step, abs, min or max change sides";
-      place.push_back(fmt::format("{} = {:.6g}", switches_.front().graph->coordinate_names[symbol.index],
+      place.push_back(fmt::format("{} = {:.6g}",
+                                  switches_.front().graph->coordinate_names[symbol.index],
                                   point_[std::ranges::find(symbols_, symbol) - symbols_.begin()]));
     }
     return fmt::format("at {}", fmt::join(place, ", "));

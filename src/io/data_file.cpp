@@ -18,7 +18,9 @@ using compute::Index;
 /// The arrays at the top of the file: lists of one length, or fields beside their axes.
 class Hdf5File : public DataFile {
  public:
-  Hdf5File(const Path& path, const std::vector<std::string>& coordinates, std::vector<std::string> taken) : DataFile(path, std::move(taken)) {
+  Hdf5File(const Path& path, const std::vector<std::string>& coordinates,
+           std::vector<std::string> taken)
+      : DataFile(path, std::move(taken)) {
     try {
       archive_ = read_archive(path);
     } catch (const UnreadableFile& error) {

@@ -15,7 +15,9 @@ class Sampler {
 
   [[nodiscard]] Index count() const;
   /// The grid's shape, as [t, z, y, x].
-  [[nodiscard]] std::array<Index, expr::axis_count> shape() const { return {cells_[3], cells_[2], cells_[1], cells_[0]}; }
+  [[nodiscard]] std::array<Index, expr::axis_count> shape() const {
+    return {cells_[3], cells_[2], cells_[1], cells_[0]};
+  }
 
   void set_draw(std::uint64_t draw) { draw_ = draw; }
   /// Draw 0, spread evenly.

@@ -24,8 +24,8 @@ JetLayout layout_for(const compute::Device& device, std::span<const Real> expres
 }
 
 std::vector<Symbol> point_symbols(std::span<const Real> expressions) {
-  std::vector symbols{Symbol::coordinate(expr::X), Symbol::coordinate(expr::Y), Symbol::coordinate(expr::Z),
-                      Symbol::coordinate(expr::T), weight_symbol()};
+  std::vector symbols{Symbol::coordinate(expr::X), Symbol::coordinate(expr::Y),
+                      Symbol::coordinate(expr::Z), Symbol::coordinate(expr::T), weight_symbol()};
   int data = 0;
   for (const Symbol& symbol : symbols_in(expressions)) {
     if (symbol.kind == Symbol::Kind::Datum) data = std::max(data, symbol.index + 1);

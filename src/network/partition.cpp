@@ -62,7 +62,8 @@ std::vector<Tensor> Partition::sort(const Tensor& points) const {
   const auto rows = points.accessor<double, 2>();
   std::vector<std::vector<Index>> columns(count());
   for (Index n = 0; n < points.size(1); ++n) {
-    columns[locate({rows[expr::X][n], rows[expr::Y][n], rows[expr::Z][n], rows[expr::T][n]})].push_back(n);
+    columns[locate({rows[expr::X][n], rows[expr::Y][n], rows[expr::Z][n], rows[expr::T][n]})]
+        .push_back(n);
   }
   std::vector<Tensor> sorted;
   sorted.reserve(columns.size());

@@ -22,14 +22,16 @@ Tensor to_stored_axes(const Box& box, const Tensor& rows) {
 
 Tensor from_stored_axes(const Tensor& rows) {
   if (rows.size(0) == expr::axis_count) return rows;
-  return at::cat({rows.slice(0, 0, expr::Z), rows.slice(0, 0, 1).clone().zero_(), rows.slice(0, expr::Z)});
+  return at::cat(
+      {rows.slice(0, 0, expr::Z), rows.slice(0, 0, 1).clone().zero_(), rows.slice(0, expr::Z)});
 }
 
 void store_model(const Model& model, io::Archive& archive) {
   const Architecture& architecture = model.architecture;
   const Chart& chart = architecture.chart;
-  archive.arrays["network/periodic"] =
-      to_stored_axes(chart.box, compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end())));
+  archive.arrays["network/periodic"] = to_stored_axes(
+      chart.box,
+      compute::to_tensor(std::vector<double>(chart.periodic.begin(), chart.periodic.end())));
   archive.arrays["network/amplitudes"] = compute::to_tensor(chart.amplitudes);
   archive.texts["network/activation"] =
       problem::activation_names.at(static_cast<std::size_t>(architecture.activation));
@@ -47,7 +49,10 @@ void store_model(const Model& model, io::Archive& archive) {
   for (const expr::MultiIndex& degree : architecture.degrees)
     degrees.insert(degrees.end(), degree.begin(), degree.end());
   archive.arrays["network/degrees"] =
-      to_stored_axes(chart.box, compute::to_tensor(degrees).view({std::ssize(architecture.degrees), expr::axis_count}).t()).t();
+      to_stored_axes(chart.box, compute::to_tensor(degrees)
+                                    .view({std::ssize(architecture.degrees), expr::axis_count})
+                                    .t())
+          .t();
   if (chart.unknown_scales.empty()) return;
   archive.arrays["network/unknown_scales"] = compute::to_tensor(chart.unknown_scales);
   archive.arrays["network/unknowns"] = architecture.unknowns().of(model.parameters).flatten();
@@ -69,7 +74,8 @@ Model load_model(const io::Archive& archive) {
   architecture.activation = static_cast<compute::Activation>(
       std::ranges::find(names, archive.texts.at("network/activation")) - names.begin());
 
-  for (const auto& degree : compute::to_rows(from_stored_axes(archive.arrays.at("network/degrees").t()).t())) {
+  for (const auto& degree :
+       compute::to_rows(from_stored_axes(archive.arrays.at("network/degrees").t()).t())) {
     std::ranges::copy(degree, architecture.degrees.emplace_back().begin());
   }
 

@@ -43,7 +43,8 @@ std::vector<expr::Symbol> Problem::values() const {
 std::vector<expr::Symbol> Problem::state() const {
   std::vector<expr::Symbol> symbols;
   for (int c = 0; c < components(); ++c) {
-    for (int n = 0; n < time_orders[c]; ++n) symbols.push_back(expr::Symbol::field(c, along(expr::T, n)));
+    for (int n = 0; n < time_orders[c]; ++n)
+      symbols.push_back(expr::Symbol::field(c, along(expr::T, n)));
   }
   return symbols;
 }

@@ -97,7 +97,8 @@ class Snapshot {
 
   void choose_rows(const std::optional<double>& time) {
     if (!has("t") && time) file_->fail("a time is asked for, and there is no column t");
-    const Tensor times = file_->column(has("t") ? "t" : domain_.names[expr::X]).mul(has("t") ? 1 : 0);
+    const Tensor times =
+        file_->column(has("t") ? "t" : domain_.names[expr::X]).mul(has("t") ? 1 : 0);
     const double first = times.min().item<double>();
     const double span = times.max().item<double>() - first;
     const double wanted = time.value_or(span == 0 ? first : domain_.time().lower);
@@ -130,7 +131,7 @@ class Snapshot {
 
   const Domain& domain_;
   std::unique_ptr<io::DataFile> file_;
-  Tensor chosen_;                   // which of its rows are at the time
+  Tensor chosen_;             // which of its rows are at the time
   std::vector<Index> order_;  // of those rows on the grid
   expr::Table grid_;
 };
@@ -139,7 +140,9 @@ class Snapshot {
 std::vector<Real> from_file(const Snapshot& file, const std::string& name, const Field& field,
                             const Problem& problem) {
   const auto look_up = [&](const std::string& column) {
-    return problem.graph->look_up({file.table(column)}, {coordinate(problem, expr::X), coordinate(problem, expr::Y), coordinate(problem, expr::Z)});
+    return problem.graph->look_up(
+        {file.table(column)},
+        {coordinate(problem, expr::X), coordinate(problem, expr::Y), coordinate(problem, expr::Z)});
   };
   if (field.is_complex && (file.has(name + "_real") || file.has(name + "_imag"))) {
     return {look_up(name + "_real"), look_up(name + "_imag")};

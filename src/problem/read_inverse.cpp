@@ -44,7 +44,8 @@ Real add_unknown(const Unknown& unknown, const Entry& entry, Problem& problem) {
 UnknownFunction read_function(const expr::Syntax& head, Section& section, const std::string& key,
                               const Entry& entry, expr::Scope& scope, Problem& problem) {
   const expr::AxisNames& names = problem.domain.names;
-  const auto axis = static_cast<expr::Axis>(std::ranges::find(names, head.operands.front().name) - names.begin());
+  const auto axis =
+      static_cast<expr::Axis>(std::ranges::find(names, head.operands.front().name) - names.begin());
   if (axis == expr::axis_count || problem.domain.box[axis].length() == 0) {
     entry.fail("the argument must be a coordinate");
   }
@@ -123,9 +124,8 @@ Tensor read_points(const io::DataFile& file, const Domain& domain) {
     if (const Tensor outside = places.sub(inside).abs_().gt(slack * (upper - lower)).nonzero();
         outside.numel() > 0) {
       const auto row = outside[0].item<Index>();
-      file.fail_at(row,
-                   fmt::format("{} = {} is outside the domain, {} to {}", domain.names[axis],
-                               places[row].item<double>(), lower, upper));
+      file.fail_at(row, fmt::format("{} = {} is outside the domain, {} to {}", domain.names[axis],
+                                    places[row].item<double>(), lower, upper));
     }
     rows.push_back(inside);
   }

@@ -31,7 +31,8 @@ void define_constants(Tables& tables, const std::vector<std::string>& unknowns,
 }
 
 /// The entries of the coordinates: those of space in the order of their names, and then time.
-std::array<std::optional<Entry>, expr::axis_count> read_coordinates(Section& section, Domain& domain) {
+std::array<std::optional<Entry>, expr::axis_count> read_coordinates(Section& section,
+                                                                    Domain& domain) {
   std::array<std::optional<Entry>, expr::axis_count> bounds;
   bounds[expr::T] = section.require(domain.names[expr::T] = "t", "such as t = [0, 10]");
   for (int axis = 0; const auto& [name, entry] : section.entries()) {

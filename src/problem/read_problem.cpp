@@ -117,8 +117,7 @@ void require_finite(const Entry& entry, std::span<const expr::Real> expressions,
     for (const expr::Axis axis : expr::all_axes) {
       const std::string& name = known.front().graph->coordinate_names[axis];
       if (name.empty()) continue;
-      place.push_back(
-          fmt::format("{} = {:.6g}", name, points[axis][bad - values.begin()]));
+      place.push_back(fmt::format("{} = {:.6g}", name, points[axis][bad - values.begin()]));
     }
     entry.fail(fmt::format("not finite at {}{}", fmt::join(place, ", "),
                            std::isnan(*bad) ? "; if that is the root or logarithm of a negative "

@@ -45,8 +45,9 @@ bool is_other(Section& section, const char* key, const char* usual, const char* 
 }
 
 /// One number for all the axes, or a table with one for each. The rest get `least`.
-expr::MultiIndex read_by_axis(Section& network, const Entry& entry, const std::string& key, const Domain& domain,
-                                const std::vector<expr::Axis>& axes, int least, int most) {
+expr::MultiIndex read_by_axis(Section& network, const Entry& entry, const std::string& key,
+                              const Domain& domain, const std::vector<expr::Axis>& axes, int least,
+                              int most) {
   std::optional<Section> table;
   if (entry.node().is_table()) table = network.section(key);
   expr::MultiIndex numbers{};
@@ -61,7 +62,8 @@ expr::MultiIndex read_by_axis(Section& network, const Entry& entry, const std::s
 
 void read_patches(Section& network, const Domain& domain, StagePlan& plan) {
   if (const auto entry = network.unless_auto("patches")) {
-    plan.patches = read_by_axis(network, *entry, "patches", domain, domain.space_axes(), 1, max_patches);
+    plan.patches =
+        read_by_axis(network, *entry, "patches", domain, domain.space_axes(), 1, max_patches);
     if (c10::multiply_integers(*plan.patches) > max_patches)
       entry->fail(fmt::format("at most {} in all", max_patches));
   }
@@ -76,7 +78,8 @@ AnsatzKind read_kind(Section& network, const StagePlan& plan) {
   const auto kind = static_cast<AnsatzKind>(entry.choice(ansatz_names));
   const bool has_no_degree = plan.degree == expr::MultiIndex{};
   if (kind == AnsatzKind::Mlp && plan.degree && !has_no_degree)
-    entry.fail(R"(an "mlp" has no polynomials; leave out network.degree, or the kind to have both)");
+    entry.fail(
+        R"(an "mlp" has no polynomials; leave out network.degree, or the kind to have both)");
   if (kind == AnsatzKind::Chebyshev && (!plan.hidden.empty() || plan.adaptive_slopes)) {
     entry.fail(R"("chebyshev" patches have no neurons; leave out network.hidden and )"
                "network.adaptive_slopes, or the kind to have both");

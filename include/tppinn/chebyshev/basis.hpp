@@ -22,9 +22,9 @@ struct Face {
 /// The terms of a series' trace on the face; all of them if there is no face.
 Terms terms_on(const Terms& terms, const std::optional<Face>& face);
 
-/// By term: 1 for the last ones along an axis, and 0 for the rest. Those are the terms that lie more
-/// along it than along any other, and next to a missing one. A field that is even or odd in space has
-/// only every other term, so there the last but one counts too.
+/// By term: 1 for the last ones along an axis, and 0 for the rest. Those are the terms that lie
+/// more along it than along any other, and next to a missing one. A field that is even or odd in
+/// space has only every other term, so there the last but one counts too.
 std::vector<double> tail_along(const Terms& terms, expr::Axis axis);
 
 /// The terms' values, [terms, n], at points [axes, n].

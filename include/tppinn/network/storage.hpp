@@ -6,8 +6,8 @@
 
 namespace tppinn::network {
 
-/// Files have a place for z only if there are three space coordinates. These take a row for each axis
-/// to that layout, and back.
+/// Files have a place for z only if there are three space coordinates. These take a row for each
+/// axis to that layout, and back.
 Tensor to_stored_axes(const Box& box, const Tensor& rows);
 Tensor from_stored_axes(const Tensor& rows);
 

@@ -101,7 +101,8 @@ struct Problem {
   std::vector<Equation> equations;
   /// By component. Each lower time derivative is part of the state that a stage hands on.
   std::vector<int> time_orders;
-  /// The state at the start, as expressions of the space coordinates. With observations, some may be missing.
+  /// The state at the start, as expressions of the space coordinates. With observations, some may
+  /// be missing.
   std::map<expr::Symbol, expr::Real> initial;
   std::vector<BoundaryCondition> boundary;
   std::vector<MeasuredBoundary> measured;

@@ -161,9 +161,8 @@ expr::Table Descent::tabulate(const Tensor& state) const {
     const bool is_periodic = domain_.periodic[axis];
     const Index count = (points_[axis] * refinement(axis)) + (is_periodic ? 0 : 1);
     values = values.index_select(-1 - axis, at::arange(count).remainder(points[axis]));
-    table.axes[axis] =
-        expr::Nodes{problem::evenly_spaced(domain_.box[axis], count, is_periodic),
-                    is_periodic ? domain_.box[axis].length() : 0};
+    table.axes[axis] = expr::Nodes{problem::evenly_spaced(domain_.box[axis], count, is_periodic),
+                                   is_periodic ? domain_.box[axis].length() : 0};
   }
   table.values = compute::to_vector(values.flatten());
   return table;
