@@ -79,7 +79,7 @@ GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enou
 }
 
 Fit GaussNewton::minimize(Tensor coefficients, double enough) {
-  Fit fit{.coefficients = std::move(coefficients), .path = {}};
+  Fit fit{.coefficients = std::move(coefficients), .path = {}, .starts = {}};
   Linearization here = problem_->linearize(fit.coefficients);
   fit.path.push_back({.terms = here.terms});
   preconditioner_ = Preconditioner::create(*problem_);
@@ -94,7 +94,7 @@ Fit GaussNewton::minimize(Tensor coefficients, double enough) {
       break;
     }
     if (is_least && there.loss() < near_prediction * predicted) fit.stop = Fit::Stop::Converged;
-    fit.coefficients = fit.coefficients.add(step);
+    fit.starts.push_back(std::exchange(fit.coefficients, fit.coefficients.add(step)));
     here = std::move(there);
     fit.path.push_back({.terms = here.terms});
   }

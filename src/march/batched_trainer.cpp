@@ -139,14 +139,15 @@ class BatchedTrainer : public Trainer {
         solver.solve(pull, inherited ? slab.first_guess(inherited, false) : slab.mesh().zeros());
     const Tensor tails = tails_of(fit.coefficients, slab.mesh(), solver);
 
+    record(slab, fit, position);
     slab.store(fit.coefficients, state_.trained);
     slab.store(drift, drifts);
     slab.store_by_patch(check.squares, state_.optimizer.at("squares"));
     slab.store_by_patch(tails, state_.optimizer.at("tails"));
-    record(fit, position);
   }
 
-  void record(const chebyshev::Fit& fit, Index position) {
+  /// Before the slab is stored.
+  void record(const stage::Slab& slab, const chebyshev::Fit& fit, Index position) {
     const auto terms_of = [](const chebyshev::Linearization& point) {
       std::vector<double> terms(point.terms.begin(), point.terms.end());
       terms.resize(stage::term_names.size());
@@ -154,9 +155,15 @@ class BatchedTrainer : public Trainer {
     };
     const Index steps = std::ssize(fit.path) - 1;
     for (Index n = 0; n < steps; ++n, ++progress_.stage_steps) {
-      session_.log({.method = problem::Method::LevenbergMarquardt,
-                    .terms = terms_of(fit.path[n]),
-                    .done = static_cast<double>(position + 1) / static_cast<double>(slabs_)});
+      LogEntry entry{.method = problem::Method::LevenbergMarquardt,
+                     .terms = terms_of(fit.path[n]),
+                     .done = static_cast<double>(position + 1) / static_cast<double>(slabs_)};
+      if (progress_.stage_steps % rows_between_errors == 0) {
+        const network::Model model{architecture_, state_.trained.clone()};
+        slab.store(fit.starts[n], model.parameters);
+        entry.model = [model] { return model; };
+      }
+      session_.log(entry);
     }
     progress_.attempt_steps = std::max(progress_.attempt_steps, steps);
     state_.optimizer.at("terms").add_(compute::to_tensor(terms_of(fit.path.back())));

@@ -20,7 +20,7 @@ std::pair<Index, double> repeat(const comm::Communicator& ranks, Index steps, do
   return {taken, clock.seconds()};
 }
 
-/// For batched patches a step is one iteration of conjugate gradients, without its sums.
+/// For batched patches a step is one iteration of conjugate gradients, without its updates.
 StepTiming time_iterations(const stage::RunContext& context, const stage::Attempt& attempt,
                            Index steps, double seconds) {
   const std::optional<network::Model> none;
@@ -33,16 +33,24 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
   const auto preconditioner = chebyshev::Preconditioner::create(problem);
   const Tensor residual = here.projection.to(preconditioner->precision());
   double solve = 0;
+  double reduce = 0;
+  const auto dot = [&](const Tensor& a, const Tensor& b) {
+    const Tensor sum = a.view(-1).dot(b.view(-1)).to(at::kDouble);
+    context.device().synchronize();
+    const Job clock{};
+    context.ranks().sum(sum);
+    reduce += clock.seconds();
+  };
   const auto iterate = [&](Index /*number*/) {
     const Job clock{};
     const Tensor direction = preconditioner->apply(residual);
     context.device().synchronize();
     solve += clock.seconds();
-    problem.normal_product(direction);
-    context.device().synchronize();
+    dot(residual, direction);
+    dot(direction, problem.normal_product(direction));
   };
   iterate(0);
-  solve = 0;
+  solve = reduce = 0;
   const auto [taken, total] = repeat(context.ranks(), steps, seconds, iterate);
   const auto each = [count = static_cast<double>(taken)](double all) { return all / count; };
   const Index patches = slab.mesh().partition.count();
@@ -51,8 +59,8 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
           .parameters = patches * slab.mesh().size(),
           .points = patches * slab.mesh().rule({}, chebyshev::Purpose::Fit).weights().numel(),
           .total = each(total),
-          .compute = each(total - solve),
-          .reduce = 0,
+          .compute = each(total - solve - reduce),
+          .reduce = each(reduce),
           .solve = each(solve),
           .loss = here.loss()};
 }

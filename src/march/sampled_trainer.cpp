@@ -11,7 +11,6 @@ namespace {
 Index log_interval(const problem::OptimizerPlan& plan) {
   return plan.method == problem::Method::LevenbergMarquardt ? 1 : 10;
 }
-constexpr Index rows_between_errors = 10;
 // The rows of an optimiser that runs until it stalls, to forecast by.
 constexpr Index typical_rows = 50;
 

@@ -27,6 +27,7 @@ FRONT = [
     "boundary.x={lower='u = front(x, t)', upper='u = front(x, t)'}",
     "training.tolerance=1e-5",
 ]
+LONG_FRONT = [*FRONT, "domain={x=[-10, 50], t=[0, 18]}"]
 BREATHER = [
     "domain={x=[-20, 20], t=[0, 12]}",
     "pde.equations='u_tt - u_xx + sin(u) = 0'",
@@ -42,7 +43,9 @@ def assert_trustworthy(result):
     assert error["estimate"] < 30 * error["l2"]
 
 
-@pytest.mark.parametrize("settings", [FRONT, BREATHER], ids=["front", "breather"])
+@pytest.mark.parametrize(
+    "settings", [FRONT, LONG_FRONT, BREATHER], ids=["front", "long front", "breather"]
+)
 def test_the_estimate_follows_errors_that_grow(settings):
     tppinn(*RUN, settings=settings)
     assert_trustworthy(summary("out"))
@@ -83,13 +86,13 @@ def test_stages_that_the_user_sets_are_kept_and_cut_inside():
 
 
 def test_a_second_pass_survives_a_kill(start):
-    assert "starting again" in tppinn("heat.toml", "--output", "whole", settings=FRONT).stdout
-    assert stop_after(start, 20, FRONT) in (0, 75)
-    process = start(*RUN, settings=FRONT)
+    assert "starting again" in tppinn("heat.toml", "--output", "whole", settings=LONG_FRONT).stdout
+    assert stop_after(start, 20, LONG_FRONT) in (0, 75)
+    process = start(*RUN, settings=LONG_FRONT)
     wait_for(lambda: Path("out/abandoned").exists())
     process.send_signal(signal.SIGKILL)
     process.wait()
-    tppinn(*RUN, settings=FRONT)
+    tppinn(*RUN, settings=LONG_FRONT)
     assert_same_run("whole", "out")
 
 
@@ -98,7 +101,7 @@ def test_a_second_pass_leaves_the_users_files_where_they_are():
     for path, data in own.items():
         path.parent.mkdir(parents=True)
         path.write_bytes(data)
-    assert "starting again" in tppinn(*RUN, settings=FRONT).stdout
+    assert "starting again" in tppinn(*RUN, settings=LONG_FRONT).stdout
     assert contents("out").items() > own.items()
 
 

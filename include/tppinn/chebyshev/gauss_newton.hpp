@@ -14,6 +14,7 @@ struct Fit {
 
   Tensor coefficients;
   std::vector<Linearization> path;  ///< the terms before each step, and after the last
+  std::vector<Tensor> starts;       ///< the coefficients before each step
   Stop stop = Stop::Stalled;
   Index iterations = 0;  ///< of conjugate gradients
 };
