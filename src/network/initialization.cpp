@@ -12,6 +12,8 @@ namespace {
 // A first-layer neuron changes by about this much over one of the problem's lengths.
 constexpr double steepness = 0.5;
 constexpr double last_layer_shrink = 0.1;
+// Each axis's stream of random numbers. They are part of what a seed means.
+constexpr std::array streams{0, 1, 3, 2};
 
 void fit_first_layer(const Chart& chart, const Vector& lengths,
                      const std::vector<expr::Column>& candidates, std::uint64_t key,
@@ -23,7 +25,7 @@ void fit_first_layer(const Chart& chart, const Vector& lengths,
     for (const expr::Axis axis : expr::all_axes) {
       const bool is_picked = !candidates.empty() && axis != expr::T;
       const double random =
-          compute::uniform(compute::derive_key(key, is_picked ? 0 : axis), neuron);
+          compute::uniform(compute::derive_key(key, is_picked ? 0 : streams[axis]), neuron);
       centres[axis].push_back(
           is_picked ? candidates[axis][static_cast<std::size_t>(
                           random * static_cast<double>(candidates[axis].size()))]

@@ -17,11 +17,12 @@ using expr::Symbol;
 using loss::ResidualBlock;
 using loss::Term;
 
-// What each of a patch's streams of random points is for. The last two have one for each axis.
+// What each of a patch's streams of random points is for. The last two have one for each of x, y
+// and t. The numbers are part of what a seed means, so z's are drawn under another key.
 constexpr int for_interior = 0;
 constexpr int for_ends = 1;
-constexpr int for_interfaces = for_ends + expr::axis_count;
-constexpr int stream_count = for_interfaces + expr::axis_count;
+constexpr int for_interfaces = for_ends + 3;
+constexpr int stream_count = for_interfaces + 3;
 
 class Builder {
  public:
@@ -70,8 +71,8 @@ class Builder {
     for (const bool is_lower : {true, false}) {
       const auto [own, other] = is_lower ? std::pair(patch, next) : std::pair(next, patch);
       loss::DrawnPoints points =
-          on_face(drawn(own, count, for_interfaces + axis), own, axis, is_lower);
-      points.key = drawn(patch, count, for_interfaces + axis).key;
+          on_face(drawn(own, count, for_interfaces, axis), own, axis, is_lower);
+      points.key = drawn(patch, count, for_interfaces, axis).key;
       network::Sites sites{own, other};
       if (wraps) sites.shift[axis] = (is_lower ? -1 : 1) * problem_.domain.box[axis].length();
       ResidualBlock& block = add_block(Term::Boundary, points, sites);
@@ -173,10 +174,13 @@ class Builder {
   }
 
   // Errors add in squares over time, and are a mean over space.
-  [[nodiscard]] loss::DrawnPoints drawn(Index patch, Index count, int stream) const {
+  [[nodiscard]] loss::DrawnPoints drawn(Index patch, Index count, int use,
+                                        expr::Axis axis = expr::X) const {
+    const int stream = use + std::min(axis, expr::Z);
     return {.box = partition_.box_of(patch),
             .count = std::max<Index>(count, 1),
-            .key = compute::derive_key(plan_.key, (patch * stream_count) + stream),
+            .key = compute::derive_key(axis == expr::Z ? ~plan_.key : plan_.key,
+                                       (patch * stream_count) + stream),
             .crowds_faces = !plan_.architecture.degrees.empty(),
             .weight = partition_.share_of_space(patch)};
   }
@@ -192,7 +196,7 @@ class Builder {
   // In a single patch both ends share a key, and so their times.
   [[nodiscard]] loss::DrawnPoints end_points(Index patch, expr::Axis axis, bool is_upper) const {
     const Index count = plan_.boundary_points * partition_.count(axis) / partition_.count();
-    return on_face(drawn(patch, count, for_ends + axis), patch, axis, is_upper);
+    return on_face(drawn(patch, count, for_ends, axis), patch, axis, is_upper);
   }
 
   const RunContext& context_;

@@ -1,5 +1,6 @@
 """Files of each released format version still open whole: tests/formats has a stopped run."""
 
+import csv
 import shutil
 
 import numpy as np
@@ -12,6 +13,11 @@ VERSIONS = sorted((ROOT / "tests/formats").iterdir())
 @pytest.fixture(params=VERSIONS, ids=lambda path: path.name, autouse=True)
 def old_run(request, scratch):
     shutil.copytree(request.param, "out")
+
+
+def first_loss(run):
+    with open(f"{run}/history.csv") as file:
+        return float(next(csv.DictReader(file))["loss"])
 
 
 def test_its_stages_give_its_solution():
@@ -32,3 +38,8 @@ def test_its_solution_serves_as_initial_data():
     settings = [f"domain.t=[{end}, 1]", "initial.file=out/solution.h5"]
     tppinn("heat.toml", "--output", "next", settings=settings)
     assert summary("next")["error"]["l2"] < 1e-3
+
+
+def test_its_seed_gives_the_same_weights_and_points():
+    tppinn("out/config.toml", "--output", "again")
+    assert first_loss("again") == pytest.approx(first_loss("out"), rel=1e-9)
