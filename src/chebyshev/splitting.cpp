@@ -69,7 +69,7 @@ Splitting::Splitting(const Mesh& mesh, const std::vector<Real>& residuals,
   }
   for (int e = 0; e < count && has_data; ++e) inputs.push_back(Symbol::datum(e));
   for (Index n = 0; n < std::ssize(forms); ++n) inputs.push_back(form(n));
-  tape.emplace(inputs, outputs);
+  tape = std::make_unique<const expr::Tape>(inputs, outputs);
 }
 
 }  // namespace tppinn::chebyshev

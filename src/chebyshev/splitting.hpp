@@ -16,7 +16,7 @@ struct Splitting {
   std::vector<Form> forms;  ///< with no face or offset
   /// From the coordinates if it uses them, the data and the forms, to the residuals and then each
   /// one's slope by each variable.
-  std::optional<expr::Tape> tape;
+  std::unique_ptr<const expr::Tape> tape;
   bool uses_coordinates = false;
   bool is_linear = true;
 };

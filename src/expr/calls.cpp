@@ -143,7 +143,7 @@ Value Scope::call_native(const Native& function, const Syntax& call, const Frame
 
 Value Scope::laplacian(const Syntax& call, const Frame& frame) {
   const Value operand = translate(call.operands.front(), frame);
-  Value sum = operand - operand;
+  Value sum{graph_->constant(0), graph_->constant(0), operand.is_complex};
   for (const auto& [name, axis] : coordinates_) {
     if (axis != T) sum = sum + differentiated(operand, along(axis, 2), call, frame.source);
   }

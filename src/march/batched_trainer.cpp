@@ -74,7 +74,7 @@ class BatchedTrainer : public Trainer {
   }
 
   Assessment assess() override {
-    const network::Model model{architecture_, state_.trained};
+    network::Model model{architecture_, state_.trained};
     const std::vector<double> squares = compute::to_vector(state_.optimizer.at("squares"));
     stage::LocalError error =
         stage::relative_to_fields(context_, progress_.attempt, handoff_, model, squares, 0);
@@ -159,7 +159,7 @@ class BatchedTrainer : public Trainer {
                      .terms = terms_of(fit.path[n]),
                      .done = static_cast<double>(position + 1) / static_cast<double>(slabs_)};
       if (progress_.stage_steps % rows_between_errors == 0) {
-        const network::Model model{architecture_, state_.trained.clone()};
+        network::Model model{architecture_, state_.trained.clone()};
         slab.store(fit.starts[n], model.parameters);
         entry.model = [model] { return model; };
       }

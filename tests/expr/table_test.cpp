@@ -32,7 +32,7 @@ TEST(Table, NodesThatNearlyMeetNeitherMagnifyRoundingNorLowerTheOrder) {
 }
 
 TEST(Table, IsOfHighOrderOnPreciseDataAtRandomNodes) {
-  std::mt19937 chance(1);
+  std::mt19937 chance(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   Nodes nodes{.places = {0, 1}};
   for (int n = 0; n < 300; ++n) nodes.places.push_back(chance() / 0x1p32);
   std::ranges::sort(nodes.places);

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace tppinn::expr;
   Graph graph;
   Scope scope(graph);
-  for (const Axis axis : all_axes) scope.define_coordinate(axis);
+  for (const Axis axis : all_axes) scope.define_coordinate(axis, {{"xyzt"[axis]}, "domain"});
   scope.define_field({"psi", "field"}, 0, true);
   scope.define_field({"u", "field"}, 2, false);
   scope.define_constant("G", {"1/2", "constant"});

@@ -49,7 +49,7 @@ TEST(Csv, ANameThatIsTakenStandsForNoOther) {
 
 TEST(Csv, AGapIsNoMeasurementAndMovesNoOtherCell) {
   for (const std::string gap : {"", " ", "nan", "NaN", "NA", "#N/A", " #N/A", "\"\""}) {
-    const auto file = open("x,t,u,v\n0,0," + gap + ",5\n1,0,2," + gap + "\n2,0,3, # none\n");
+    const auto file = open(fmt::format("x,t,u,v\n0,0,{0},5\n1,0,2,{0}\n2,0,3, # none\n", gap));
     const auto values = [&](const char* name) {
       return compute::to_vector(file->column_with_gaps(name));
     };
