@@ -47,10 +47,8 @@ class BatchedTrainer : public Trainer {
         state_(session.state),
         progress_(session.progress),
         handoff_(stage::survey(context, state_.previous, progress_.attempt.time.lower)),
-        architecture_(stage::StageDesign(context, progress_.attempt).architecture),
-        slabs_(architecture_.partition().count(expr::T)) {
-    architecture_.chart.amplitudes = handoff_.amplitudes;
-  }
+        architecture_(stage::batched_architecture(context, progress_.attempt, handoff_)),
+        slabs_(architecture_.partition().count(expr::T)) {}
 
   void begin(const std::optional<network::Model>& /*donor*/) override {
     const auto zeros = [](Index count) { return at::zeros({count}, at::kDouble); };

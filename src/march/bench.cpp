@@ -25,8 +25,7 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
                            Index steps, double seconds) {
   const std::optional<network::Model> none;
   const stage::Handoff handoff = stage::survey(context, none, attempt.time.lower);
-  network::Architecture architecture = stage::StageDesign(context, attempt).architecture;
-  architecture.chart.amplitudes = handoff.amplitudes;
+  const network::Architecture architecture = stage::batched_architecture(context, attempt, handoff);
   const stage::Slab slab(context, architecture, handoff, 0, none);
   chebyshev::LeastSquares problem = slab.problem(chebyshev::Purpose::Fit);
   const chebyshev::Linearization here = problem.linearize(slab.first_guess(none, true));

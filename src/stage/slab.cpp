@@ -11,6 +11,13 @@ namespace tppinn::stage {
 using chebyshev::Face;
 using expr::Symbol;
 
+network::Architecture batched_architecture(const RunContext& context, const Attempt& attempt,
+                                           const Handoff& handoff) {
+  network::Architecture architecture = StageDesign(context, attempt).architecture;
+  architecture.chart.amplitudes = handoff.amplitudes;
+  return architecture;
+}
+
 Slab::Slab(const RunContext& context, const network::Architecture& architecture,
            const Handoff& handoff, Index position, const std::optional<network::Model>& before)
     : context_(context),

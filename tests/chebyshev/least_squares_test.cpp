@@ -57,9 +57,7 @@ struct RandomSlab {
     stage::Attempt attempt = adapt::plan_attempt(context, {}, 1, 0);
     attempt.cuts[expr::X].front() += 0.1;
     attempt.cuts[expr::T].clear();
-    network::Architecture made = stage::StageDesign(context, attempt).architecture;
-    made.chart.amplitudes = handoff.amplitudes;
-    return made;
+    return stage::batched_architecture(context, attempt, handoff);
   }
 
   /// This rank's rows of one vector over all patches.

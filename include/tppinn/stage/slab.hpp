@@ -2,9 +2,14 @@
 #pragma once
 
 #include "tppinn/chebyshev/least_squares.hpp"
+#include "tppinn/stage/design.hpp"
 #include "tppinn/stage/scaling.hpp"
 
 namespace tppinn::stage {
+
+/// What the slabs of an attempt share: its patches, with the amplitudes of the state at its start.
+network::Architecture batched_architecture(const RunContext& context, const Attempt& attempt,
+                                           const Handoff& handoff);
 
 using compute::Index;
 
