@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "tppinn/expr/calculus.hpp"
+#include "tppinn/expr/enclosure.hpp"
 #include "tppinn/expr/scope.hpp"
 #include "tppinn/expr/spelling.hpp"
 #include "tppinn/expr/tape.hpp"
@@ -72,12 +73,21 @@ Real Scope::without_placeholders(Real expression) const {
 }
 
 void Scope::require_no_jump(Real expression, const std::function<Real(Real)>& slope_of,
-                            const Syntax& syntax, const Source& source) const {
+                            const Syntax& syntax, const Source& source,
+                            std::optional<Axis> axis) const {
   auto switches = switches_in(expression, [&](Real level) { return !slope_of(level).is(0); });
   if (!region_ || switches.empty()) return;
   for (Real& level : switches) level = without_placeholders(level);
-  if (const auto place = find_jump(without_placeholders(expression), switches, *region_))
-    throw error_at(source, syntax.offset, dropped_delta(*place));
+  expression = without_placeholders(expression);
+  auto place = find_jump(expression, switches, *region_);
+  if (!place) return;
+  if (crossings_ != nullptr && axis && axis != T && !fields_in({&expression, 1}).empty()) {
+    crossings_->push_back(
+        {expression, *axis, error_at(source, syntax.offset, dropped_delta(*place)).what()});
+    std::erase_if(switches, [&](Real level) { return sole_coordinate(level) == axis; });
+    place = find_jump(expression, switches, *region_);
+  }
+  if (place) throw error_at(source, syntax.offset, dropped_delta(*place));
 }
 
 Value Scope::differentiated(const Value& value, const MultiIndex& order, const Syntax& syntax,
@@ -86,7 +96,7 @@ Value Scope::differentiated(const Value& value, const MultiIndex& order, const S
   for (const Axis axis : all_axes) {
     const auto slope_of = [&](Real part) { return derivative(part, axis); };
     for (int n = 0; n < order[axis]; ++n) {
-      for (const Real part : result.parts()) require_no_jump(part, slope_of, syntax, source);
+      for (const Real part : result.parts()) require_no_jump(part, slope_of, syntax, source, axis);
       result = {slope_of(result.re), slope_of(result.im), value.is_complex};
     }
   }

@@ -56,7 +56,7 @@ std::vector<Symbol> symbols_of(Real expression, std::vector<Real> switches) {
 }
 
 /// Where output `output` of a tape changes sign.
-struct Crossing {
+struct SignChange {
   std::size_t output;
   double place;
   double step;  ///< the distance between the samples on its two sides
@@ -142,9 +142,9 @@ class Walk {
     return tape.evaluate(inputs);
   }
 
-  [[nodiscard]] std::vector<Crossing> crossings(const Tape& tape, std::size_t variable,
-                                                const Column& samples) const {
-    std::vector<Crossing> found;
+  [[nodiscard]] std::vector<SignChange> crossings(const Tape& tape, std::size_t variable,
+                                                  const Column& samples) const {
+    std::vector<SignChange> found;
     Column halves;  // from the middle of each bracket to its positive end
     const std::vector<Column> values = along(tape, variable, samples);
     for (std::size_t output = 0; output < values.size(); ++output) {
@@ -161,7 +161,7 @@ class Walk {
     }
     Column middles(found.size());
     for (int round = 0; round < halvings && !found.empty(); ++round) {
-      std::ranges::transform(found, middles.begin(), &Crossing::place);
+      std::ranges::transform(found, middles.begin(), &SignChange::place);
       const std::vector<Column> levels = along(tape, variable, middles);
       for (std::size_t n = 0; n < found.size(); ++n) {
         halves[n] /= 2;
@@ -171,7 +171,7 @@ class Walk {
     return found;
   }
 
-  [[nodiscard]] bool jumps_at(const Crossing& crossing, std::size_t variable) const {
+  [[nodiscard]] bool jumps_at(const SignChange& crossing, std::size_t variable) const {
     const double rounding = 16 * std::numeric_limits<double>::epsilon() * std::abs(crossing.place);
     Column places;
     for (const double distance : {near, far, 1.0}) {
@@ -188,15 +188,15 @@ class Walk {
 
   std::optional<std::string> follow(const Direction& direction) {
     const std::size_t variable = direction.variable;
-    const std::vector<Crossing> turns = crossings(direction.slopes, variable, direction.samples);
+    const std::vector<SignChange> turns = crossings(direction.slopes, variable, direction.samples);
     Column samples = direction.samples;
-    for (const Crossing& turn : turns) samples.push_back(turn.place);
+    for (const SignChange& turn : turns) samples.push_back(turn.place);
     std::ranges::sort(samples);
 
     Column edges;  // of cells; a field's outer ones have no end
     if (symbols_[variable].kind == Symbol::Kind::Coordinate)
       edges = {samples.front(), samples.back()};
-    for (const Crossing& crossing : crossings(levels_, variable, samples)) {
+    for (const SignChange& crossing : crossings(levels_, variable, samples)) {
       if (crossing.output < wanted_ && jumps_at(crossing, variable))
         return describe(crossing, variable);
       const auto is_same = [&](double edge) {
@@ -211,12 +211,12 @@ class Walk {
       choices.push_back(uniform(edges[n - 1], edges[n]));
     // Just beside a turn, since a line through the very tip of a cone sees a kink that has no
     // delta.
-    for (const Crossing& turn : turns) choices.push_back(turn.place + (far * turn.step));
+    for (const SignChange& turn : turns) choices.push_back(turn.place + (far * turn.step));
     point_[variable] = choices[chance_() % choices.size()];
     return std::nullopt;
   }
 
-  std::string describe(const Crossing& crossing, std::size_t variable) {
+  std::string describe(const SignChange& crossing, std::size_t variable) {
     point_[variable] = std::abs(crossing.place) < near * crossing.step ? 0 : crossing.place;
     std::vector<std::string> place;
     for (const Symbol& symbol : symbols_in({&switches_[crossing.output], 1})) {

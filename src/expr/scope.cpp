@@ -1,6 +1,6 @@
 #include "tppinn/expr/scope.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numbers>
@@ -83,10 +83,10 @@ void Scope::define_field(const Source& name, int component, bool is_complex) {
                              : Value::real(re));
 }
 
-void Scope::define_unknown(const Source& name, Real value, std::optional<Axis> axis) {
+void Scope::define_unknown(const Source& name, Real value, const std::vector<Axis>& axes) {
   claim(name.text, name.origin);
   definitions_.emplace(
-      name.text, Definition{.source = name, .body = {}, .value = Value::real(value), .axis = axis});
+      name.text, Definition{.source = name, .body = {}, .value = Value::real(value), .axes = axes});
 }
 
 void Scope::define_native(const std::string& name, const Native& function) {
@@ -101,15 +101,19 @@ void Scope::check_constants() {
 }
 
 Value Scope::expression(const Source& source, const std::optional<Region>& part) {
+  crossings_ = nullptr;
   return translate_whole(parse_expression(source), source, part);
 }
 
-Value Scope::equation(const Source& source, const std::optional<Region>& part) {
+Value Scope::equation(const Source& source, const std::optional<Region>& part,
+                      std::vector<Crossing>* crossings) {
+  crossings_ = crossings;
   return translate_whole(parse_equation(source), source, part);
 }
 
 double Scope::number(const Source& source) {
   depth_ = work_ = 0;
+  crossings_ = nullptr;
   return real_constant(parse_expression(source), {source});
 }
 
@@ -203,14 +207,19 @@ std::optional<Value> Scope::field_derivative(const Syntax& name, const Frame& fr
 }
 
 Value Scope::expand(Definition& definition, const Syntax& use, const Frame& frame) {
-  if (definition.axis && definition.value && use.kind == Kind::Call) {
-    expect_arguments(use, frame.source, 1);
-    const Value argument = translate(use.operands.front(), frame);
-    if (argument.parts() == std::vector{graph_->variable(Symbol::coordinate(*definition.axis))})
-      return *definition.value;
-    throw error_at(frame.source, use.offset,
-                   fmt::format("this unknown is only known as {}({})", use.name,
-                               graph_->coordinate_names[*definition.axis]));
+  if (!definition.axes.empty() && definition.value && use.kind == Kind::Call) {
+    expect_arguments(use, frame.source, definition.axes.size());
+    std::vector<std::string> names;
+    bool is_as_declared = true;
+    for (const Axis axis : definition.axes) {
+      is_as_declared &= translate(use.operands[names.size()], frame).parts() ==
+                        std::vector{graph_->variable(Symbol::coordinate(axis))};
+      names.push_back(graph_->coordinate_names[axis]);
+    }
+    if (is_as_declared) return *definition.value;
+    throw error_at(
+        frame.source, use.offset,
+        fmt::format("this unknown is only known as {}({})", use.name, fmt::join(names, ", ")));
   }
   if (definition.parameters.empty() && use.kind == Kind::Call) {
     throw error_at(frame.source, use.offset,

@@ -6,8 +6,6 @@
 
 namespace tppinn::problem {
 
-using Box = std::array<Interval, expr::axis_count>;
-
 /// One end of an axis. The lower end of t is where the initial data hold.
 inline Box face_of(const Domain& domain, expr::Axis axis, bool is_upper) {
   Box box = domain.box;

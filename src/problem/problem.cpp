@@ -6,6 +6,11 @@
 
 namespace tppinn::problem {
 
+double beside(const Interval& side, double place, bool is_above) {
+  const double distance = 1e-13 * std::max(std::abs(side.lower), std::abs(side.upper));
+  return is_above ? place + distance : place - distance;
+}
+
 std::vector<expr::Axis> Domain::axes() const {
   std::vector used(expr::all_axes.begin(), expr::all_axes.end());
   std::erase_if(used, [&](expr::Axis axis) { return axis != expr::T && box[axis].length() == 0; });
@@ -16,6 +21,35 @@ std::vector<expr::Axis> Domain::space_axes() const {
   std::vector<expr::Axis> used = axes();
   used.pop_back();
   return used;
+}
+
+bool Problem::is_diffusive() const {
+  for (const expr::Real residual : residuals()) {
+    const std::vector<expr::Symbol> symbols = expr::fields_in({&residual, 1});
+    for (const expr::Symbol& rate : symbols) {
+      const auto diffuses = [&](expr::Axis axis) {
+        return std::ranges::any_of(symbols, [&](const expr::Symbol& symbol) {
+          const int order = symbol.order[axis];
+          return symbol == expr::Symbol::field(rate.index, along(axis, order)) && order > 0 &&
+                 order % 2 == 0;
+        });
+      };
+      if (rate.order[expr::T] > 0 && !std::ranges::all_of(domain.space_axes(), diffuses))
+        return false;
+    }
+  }
+  return domain.dimensions() > 0 && std::ranges::max(time_orders) == 1;
+}
+
+bool Problem::floats(const Field& field) const {
+  std::vector<expr::Real> all = residuals();
+  for (const BoundaryCondition& condition : boundary)
+    std::ranges::copy(condition.equation, std::back_inserter(all));
+  std::vector<expr::Symbol> used = fields_in(all);
+  for (const MeasuredBoundary& ends : measured)
+    std::ranges::copy(ends.symbols, std::back_inserter(used));
+  return time_orders[field.component] == 0 &&
+         std::ranges::count(used, expr::Symbol::field(field.component)) == 0;
 }
 
 int Problem::components() const {

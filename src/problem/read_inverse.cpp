@@ -16,7 +16,8 @@ using expr::Real;
 using expr::Symbol;
 
 constexpr std::size_t max_unknowns = 128;
-constexpr Index default_terms = 12;
+// Along each coordinate, by how many a function has.
+constexpr std::array<Index, expr::axis_count> default_terms{12, 8, 5, 3};
 constexpr Index max_observations = Index{1} << 24;
 // A point may lie this far outside, as a fraction of the domain: files may hold float32.
 constexpr double slack = 1e-6;
@@ -24,9 +25,9 @@ constexpr double slack = 1e-6;
 /// A key of [unknowns]: such as "G", or "G(t)".
 expr::Syntax head_of(const std::string& key, const Entry& entry) {
   expr::Syntax head = expr::parse_expression({key, entry.origin()});
-  const bool is_function = head.kind == expr::Syntax::Kind::Call && head.operands.size() == 1;
+  const bool is_function = head.kind == expr::Syntax::Kind::Call && !head.operands.empty();
   if (head.kind != expr::Syntax::Kind::Name && !is_function) {
-    entry.fail("expected a name, or a function of one coordinate such as \"G(t)\"");
+    entry.fail("expected a name, or a function of coordinates such as \"G(t)\"");
   }
   return head;
 }
@@ -40,16 +41,32 @@ Real add_unknown(const Unknown& unknown, const Entry& entry, Problem& problem) {
   return problem.graph->variable(Symbol::unknown(static_cast<int>(problem.unknowns.size()) - 1));
 }
 
+/// The first so many Chebyshev polynomials along an axis of the domain.
+std::vector<Real> polynomials_along(expr::Axis axis, Index count, const Problem& problem) {
+  const Interval side = problem.domain.box[axis];
+  const Real scaled =
+      (2 / side.length()) * (problem.graph->variable(Symbol::coordinate(axis)) - side.middle());
+  std::vector all{problem.graph->constant(1), scaled};
+  while (std::ssize(all) < count) all.push_back(2 * scaled * all.back() - all[all.size() - 2]);
+  all.resize(count);
+  return all;
+}
+
 /// A Chebyshev series over the domain, whose constant term starts at the guess.
 UnknownFunction read_function(const expr::Syntax& head, Section& section, const std::string& key,
                               const Entry& entry, expr::Scope& scope, Problem& problem) {
   const expr::AxisNames& names = problem.domain.names;
-  const auto axis =
-      static_cast<expr::Axis>(std::ranges::find(names, head.operands.front().name) - names.begin());
-  if (axis == expr::axis_count || problem.domain.box[axis].length() == 0) {
-    entry.fail("the argument must be a coordinate");
+  std::vector<expr::Axis> axes;
+  for (const expr::Syntax& argument : head.operands) {
+    const auto axis =
+        static_cast<expr::Axis>(std::ranges::find(names, argument.name) - names.begin());
+    if (axis == expr::axis_count || problem.domain.box[axis].length() == 0 ||
+        std::ranges::count(axes, axis) > 0) {
+      entry.fail("each argument must be a coordinate, and a different one");
+    }
+    axes.push_back(axis);
   }
-  Index terms = default_terms;
+  Index terms = default_terms.at(axes.size() - 1);
   std::optional<Section> table;
   if (entry.node().is_table()) table = section.section(key);
   const double guess =
@@ -59,18 +76,21 @@ UnknownFunction read_function(const expr::Syntax& head, Section& section, const 
     table->finish();
   }
 
-  expr::Graph& graph = *problem.graph;
-  const Interval side = problem.domain.box[axis];
-  const Real scaled =
-      (2 / side.length()) * (graph.variable(Symbol::coordinate(axis)) - side.middle());
-  Real series = graph.constant(0);
-  std::pair polynomials{graph.constant(1), scaled};
-  for (Index n = 0; n < terms; ++n) {
-    const Unknown coefficient{fmt::format("{}[{}]", head.name, n), n == 0 ? guess : 0, true};
-    series = series + add_unknown(coefficient, entry, problem) * polynomials.first;
-    polynomials = {polynomials.second, 2 * scaled * polynomials.second - polynomials.first};
+  std::vector products{problem.graph->constant(1)};
+  for (const expr::Axis axis : axes) {
+    const std::vector<Real> earlier = std::exchange(products, {});
+    for (const Real polynomial : polynomials_along(axis, terms, problem)) {
+      for (const Real product : earlier) products.push_back(product * polynomial);
+    }
+    // One too many is enough to be refused.
+    products.resize(std::min(products.size(), max_unknowns + 1));
   }
-  return {head.name, axis, series};
+  Real series = problem.graph->constant(0);
+  for (std::size_t n = 0; n < products.size(); ++n) {
+    const Unknown coefficient{fmt::format("{}[{}]", head.name, n), n == 0 ? guess : 0, true};
+    series = series + add_unknown(coefficient, entry, problem) * products[n];
+  }
+  return {head.name, axes, series};
 }
 
 /// The expression that a column's name stands for: `psi_real` is `real(psi)`. Names of fields and
@@ -146,7 +166,7 @@ void read_unknowns(Section& section, expr::Scope& scope, Problem& problem) {
       scope.define_unknown({head.name, entry.origin()}, value);
     } else {
       const UnknownFunction function = read_function(head, section, key, entry, scope, problem);
-      scope.define_unknown({head.name, entry.origin()}, function.series, function.axis);
+      scope.define_unknown({head.name, entry.origin()}, function.series, function.axes);
       problem.unknown_functions.push_back(function);
     }
   }

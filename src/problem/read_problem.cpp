@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "problem/layers.hpp"
 #include "problem/readers.hpp"
 #include "tppinn/problem/grid.hpp"
 
@@ -12,8 +13,10 @@ namespace {
 constexpr Index finiteness_probes = 4096;
 
 void read_equations(const Entry& equations, expr::Scope& scope, Problem& problem) {
+  std::vector<expr::Crossing> crossings;
   for (const Entry& entry : equations.list())
-    problem.equations.push_back(read_equation(entry, scope, problem.domain.box, problem));
+    problem.equations.push_back(
+        read_equation(entry, scope, problem.domain.box, problem, &crossings));
   const auto residuals = problem.residuals();
   if (std::ssize(residuals) != problem.components()) {
     equations.fail(
@@ -29,6 +32,7 @@ void read_equations(const Entry& equations, expr::Scope& scope, Problem& problem
                                problem.order(field, expr::T));
   }
   if (problem.state().empty()) equations.fail("no equation has a time derivative");
+  problem.fluxes = fluxes_of(crossings, problem);
 }
 
 void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
@@ -76,8 +80,9 @@ void read_observables(Section& section, bool are_invariants, expr::Scope& scope,
 }  // namespace
 
 Equation read_equation(const Entry& entry, expr::Scope& scope, const Box& box,
-                       const Problem& problem) {
-  Equation parts = scope.equation({entry.text(), entry.origin()}, region_of(box)).parts();
+                       const Problem& problem, std::vector<expr::Crossing>* crossings) {
+  Equation parts =
+      scope.equation({entry.text(), entry.origin()}, region_of(box), crossings).parts();
   std::erase_if(parts, [](expr::Real part) { return part.is(0); });
   if (parts.empty() || std::ranges::any_of(parts, [](expr::Real part) {
         return expr::fields_in({&part, 1}).empty();

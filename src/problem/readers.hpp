@@ -54,7 +54,7 @@ TrainingPlan read_training(Tables& tables, expr::Scope& scope, const Problem& pr
 
 /// The real parts of `LEFT = RIGHT`, which holds in `box` and must involve the fields.
 Equation read_equation(const Entry& entry, expr::Scope& scope, const Box& box,
-                       const Problem& problem);
+                       const Problem& problem, std::vector<expr::Crossing>* crossings = nullptr);
 
 /// The parts of what `field` is said to equal in `box`: an expression of the coordinates.
 std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field,

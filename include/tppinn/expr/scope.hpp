@@ -14,6 +14,13 @@ namespace tppinn::expr {
 /// The highest derivative of a field that an expression may hold.
 inline constexpr int max_order = 8;
 
+/// An expression of the fields that was differentiated across its jumps at fixed places on an axis.
+struct Crossing {
+  Real expression;
+  Axis axis;
+  std::string refusal;  ///< the error to give, unless interfaces can keep it continuous
+};
+
 /// Constants and functions may be defined in any order. Every fault is an `InputError`.
 class Scope {
  public:
@@ -27,8 +34,8 @@ class Scope {
   /// A complex field takes two components, from `component` on.
   void define_field(const Source& name, int component, bool is_complex);
 
-  /// An unknown, or a series of them in the coordinate `axis`; that may be used as NAME(axis) too.
-  void define_unknown(const Source& name, Real value, std::optional<Axis> axis = std::nullopt);
+  /// An unknown, or a series of them in some coordinates; that may be used as NAME(x, t) too.
+  void define_unknown(const Source& name, Real value, const std::vector<Axis>& axes = {});
 
   /// A function that the reader of the config works out. It may throw `std::invalid_argument`.
   using Native = std::function<Value(const std::vector<Value>&)>;
@@ -44,7 +51,9 @@ class Scope {
   /// `part` is where it will be evaluated, if that is not all of the domain.
   Value expression(const Source& source, const std::optional<Region>& part = std::nullopt);
   /// `LEFT = RIGHT`, as `LEFT - RIGHT`.
-  Value equation(const Source& source, const std::optional<Region>& part = std::nullopt);
+  /// With `crossings`, those are added to it and are no fault.
+  Value equation(const Source& source, const std::optional<Region>& part = std::nullopt,
+                 std::vector<Crossing>* crossings = nullptr);
   /// An expression that must be a real constant.
   double number(const Source& source);
 
@@ -54,7 +63,7 @@ class Scope {
     Syntax body;
     std::vector<std::string> parameters{};  // none for a constant
     std::optional<Value> value{};           // of a constant, once known
-    std::optional<Axis> axis{};             // of an unknown function
+    std::vector<Axis> axes{};               // of an unknown function
     bool is_expanding = false;
   };
   /// The text being translated, and what its parameters stand for.
@@ -81,7 +90,8 @@ class Scope {
                                      const Syntax& syntax, const Source& source) const;
   [[nodiscard]] Real without_placeholders(Real expression) const;
   void require_no_jump(Real expression, const std::function<Real(Real)>& slope_of,
-                       const Syntax& syntax, const Source& source) const;
+                       const Syntax& syntax, const Source& source,
+                       std::optional<Axis> axis = std::nullopt) const;
   Value call(const Syntax& call, const Frame& frame);
   Value call_native(const Native& function, const Syntax& call, const Frame& frame);
   Value differentiate(const Syntax& call, const Frame& frame);
@@ -98,6 +108,7 @@ class Scope {
   std::map<std::string, Native> natives_;
   std::optional<Region> domain_;
   std::optional<Region> region_;                    // of the text being translated
+  std::vector<Crossing>* crossings_ = nullptr;      // the same
   std::map<Symbol, std::optional<Real>> meanings_;  // of placeholders
   int depth_ = 0;
   int work_ = 0;

@@ -14,11 +14,18 @@ namespace tppinn::problem {
 using compute::Index;
 using compute::Interval;
 
+using Box = std::array<Interval, expr::axis_count>;
+/// For each axis, increasing places inside a box.
+using Cuts = std::array<std::vector<double>, expr::axis_count>;
+
+/// Just below or above a place on a side, and beyond its rounding.
+double beside(const Interval& side, double place, bool is_above);
+
 struct Domain {
-  std::array<Interval, expr::axis_count> box{};  ///< an unused axis has length zero
+  Box box{};  ///< an unused axis has length zero
   expr::AxisNames names{};
   std::array<bool, expr::axis_count> periodic{};
-  std::vector<double> breaks;  ///< increasing times at which a coefficient jumps
+  std::vector<double> breaks;  ///< increasing times at which the user ends a stage
 
   /// Those in use: the first zero to three. `axes` has time after them.
   [[nodiscard]] std::vector<expr::Axis> space_axes() const;
@@ -45,6 +52,13 @@ struct BoundaryCondition {
   Equation equation;
 };
 
+/// Across a jump in the coefficient along the axis, `coefficient * symbol` is continuous.
+struct Flux {
+  expr::Axis axis;
+  expr::Symbol symbol;
+  expr::Real coefficient;  ///< of the coordinates and the unknowns
+};
+
 /// Derivatives of the fields whose values at both ends of an axis come from the reference.
 struct MeasuredBoundary {
   expr::Axis axis;
@@ -65,10 +79,10 @@ struct Unknown {
   bool is_coefficient = false;  ///< of an `UnknownFunction`
 };
 
-/// A function of one coordinate to learn, as a series whose coefficients are unknowns.
+/// A function of some coordinates to learn, as a series whose coefficients are unknowns.
 struct UnknownFunction {
   std::string name;
-  expr::Axis axis;
+  std::vector<expr::Axis> axes;
   expr::Real series;
 };
 
@@ -99,6 +113,7 @@ struct Problem {
   Domain domain;
   std::vector<Field> fields;
   std::vector<Equation> equations;
+  std::vector<Flux> fluxes;
   /// By component. Each lower time derivative is part of the state that a stage hands on.
   std::vector<int> time_orders;
   /// The state at the start, as expressions of the space coordinates. With observations, some may
@@ -117,6 +132,10 @@ struct Problem {
 
   /// Then all stages are trained together, since later data tell of earlier times too.
   [[nodiscard]] bool is_inverse() const { return !observations.empty(); }
+  /// Whether every field diffuses along every axis, so that errors of short waves die out.
+  [[nodiscard]] bool is_diffusive() const;
+  /// Whether only the field's differences in space matter, as those of a pressure between walls do.
+  [[nodiscard]] bool floats(const Field& field) const;
   [[nodiscard]] int components() const;
   [[nodiscard]] const Field& field_of(int component) const;
   /// The real parts of all equations.

@@ -6,19 +6,28 @@
 
 namespace tppinn::problem {
 
+/// A field rides on a constant if its size is more than this many times its departure from it.
+inline constexpr double riding_ratio = 4;
+
 class Scales {
  public:
   explicit Scales(const Problem& problem);
 
-  /// By component: the largest value of its field at the start.
+  /// By component: the largest value of its field at the start; or, for one that rides on a large
+  /// constant, a few times its largest departure from that.
   [[nodiscard]] const std::vector<double>& amplitudes() const { return amplitudes_; }
-  /// By component: the size to which boundary values, sources or observations show its field to
-  /// grow; often zero.
+  /// By component: the change that boundary values, sources, other fields or observations show its
+  /// field to be driven through; often zero.
   [[nodiscard]] const std::vector<double>& driven() const { return driven_; }
   /// The distance over which the initial data changes by its own size.
   [[nodiscard]] double length(expr::Axis axis) const { return lengths_[axis]; }
   /// The time in which the fields change by their own size.
   [[nodiscard]] double time() const { return lengths_[expr::T]; }
+
+  /// The time in which the equations could change a perturbation of the fields by its own size.
+  [[nodiscard]] double response_time() const { return response_time_; }
+  /// The time that diffusion takes to cross the domain; infinite unless the problem is diffusive.
+  [[nodiscard]] double relaxation_time() const { return relaxation_time_; }
 
   /// The size of a derivative of a field that has these amplitudes and changes in this time.
   [[nodiscard]] double size_of(const expr::Symbol& symbol, const std::vector<double>& amplitudes,
@@ -45,12 +54,18 @@ class Scales {
   [[nodiscard]] double size_of(const Sensitivity& sensitivity,
                                const std::vector<double>& amplitudes, double time) const;
   void measure_initial_data(const Problem& problem);
-  void measure_drive(const Problem& problem);
+  void measure_boundaries(const Problem& problem);
+  void measure_observations(const Problem& problem);
+  /// For a field that starts uniform, from what the equations do to it.
+  void measure_drive(const Problem& problem, const Field& field);
+  void raise(const Field& field, double drive);
   void measure_time(const Problem& problem);
   void measure_unknowns(const Problem& problem);
 
   std::vector<double> amplitudes_;
+  std::vector<double> peaks_;  // of the initial data, with any constant that they ride on
   std::vector<double> driven_;
+  double response_time_ = INFINITY, relaxation_time_ = INFINITY;
   std::array<double, expr::axis_count> lengths_{};
   double fullness_ = 1;  // the initial data's root mean square over its amplitude
   std::vector<double> unknowns_;

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reference/spectral/run.hpp"
+#include "tppinn/problem/features.hpp"
 #include "tppinn/problem/scales.hpp"
 
 namespace tppinn::reference {
@@ -67,11 +68,31 @@ Index first_steps(const problem::Domain& domain, const problem::Scales& scales,
   return compute::round_up(std::llround(2 * changes) + 1, outputs);
 }
 
-Ladder first_rung(const problem::Domain& domain, const problem::Scales& scales,
+/// The points along x that leave no narrow feature of the config's between two of them.
+double points_to_see(const problem::Problem& problem) {
+  constexpr double points_in_a_cell = 8;
+  constexpr Index most_cells = 1 << 14;
+  const problem::Box& box = problem.domain.box;
+  const problem::Cuts cuts =
+      problem::Features(problem).resolve(box, {}, problem::Axes().set().reset(expr::T), most_cells);
+  const auto [nx, ny] = grid_points(problem.domain, 64);
+  double points = 0;
+  for (const expr::Axis axis : problem.domain.space_axes()) {
+    const std::vector<double> edges = problem::edges_of(box[axis], cuts[axis]);
+    const double aspect = axis == expr::X ? 1 : static_cast<double>(nx) / static_cast<double>(ny);
+    for (std::size_t n = 1; n < edges.size(); ++n)
+      points = std::max(points, aspect * box[axis].length() / (edges[n] - edges[n - 1]));
+  }
+  return std::min<double>(points_in_a_cell * points, 2 * most_points);
+}
+
+Ladder first_rung(const problem::Problem& problem, const problem::Scales& scales,
                   const Schedule& schedule) {
+  const problem::Domain& domain = problem.domain;
   const double features = domain.box[expr::X].length() / scales.length(expr::X);
   Ladder ladder;
-  const auto wanted = static_cast<std::uint64_t>(std::min(4 * features, 256.0));
+  const auto wanted =
+      static_cast<std::uint64_t>(std::max(std::min(4 * features, 256.0), points_to_see(problem)));
   ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)),
                                   domain.dimensions() == 1 ? 64 : 16);
   ladder.steps = schedule.steps();
@@ -80,14 +101,15 @@ Ladder first_rung(const problem::Domain& domain, const problem::Scales& scales,
 
 /// An unstable step overflows at a time that moves with the resolution. A blow-up stays put. But so
 /// does an unstable step just after the start or a break, so only a later overflow counts.
-void handle_overflow(Ladder& ladder, double time, const problem::Domain& domain,
+void handle_overflow(Ladder& ladder, double time, const problem::Problem& problem,
                      const Schedule& schedule) {
-  const double start = domain.time().lower;
+  const double start = problem.domain.time().lower;
   const bool is_same = std::abs(time - ladder.overflow_time) <= 0.02 * (time - start);
   ladder.overflows_there = is_same ? ladder.overflows_there + 1 : 0;
   ladder.overflow_time = time;
-  const auto next_break = std::ranges::lower_bound(domain.breaks, time);
-  const double since = next_break == domain.breaks.begin() ? start : *std::prev(next_break);
+  const std::vector<double> breaks = problem::Features(problem).jumps(problem.domain.box, expr::T);
+  const auto next_break = std::ranges::lower_bound(breaks, time);
+  const double since = next_break == breaks.begin() ? start : *std::prev(next_break);
   if (schedule.share_of({since, time}) * static_cast<double>(ladder.steps) < steps_to_overflow)
     ladder.overflows_there = 0;
   if (ladder.overflows_there == 4)
@@ -225,14 +247,15 @@ SpectralSolution solve_spectral(const problem::Problem& problem,
   const io::Archive& saved = rung.resume;
   if (saved.arrays.contains("outcome")) return from_archive(saved, requests.size());
 
-  Ladder ladder = first_rung(problem.domain, scales, schedule);
+  Ladder ladder = first_rung(problem, scales, schedule);
   Tensor previous;
   if (saved.texts.contains("ladder")) {
     ladder = nlohmann::json::parse(saved.texts.at("ladder")).get<Ladder>();
     if (saved.arrays.contains("previous")) previous = saved.arrays.at("previous");
   } else if (!is_affordable(ladder, problem.domain, options.max_work)) {
-    throw NotApplicable(fmt::format("it cannot afford the {:.1e} steps of its coarsest solve",
-                                    static_cast<double>(ladder.steps)));
+    throw NotApplicable(
+        fmt::format("it cannot afford the {:.1e} steps of its coarsest solve, on {} points",
+                    static_cast<double>(ladder.steps), ladder.points));
   }
   const auto save = rung.save;
   const auto finish = [&](const SpectralSolution& solution) {
@@ -250,7 +273,7 @@ SpectralSolution solve_spectral(const problem::Problem& problem,
     Run run = run_once(problem, system, schedule, requests, ranks,
                        {ladder.points, ladder.steps, ladder.scheme}, rung);
     if (run.overflow_time) {
-      handle_overflow(ladder, *run.overflow_time, problem.domain, schedule);
+      handle_overflow(ladder, *run.overflow_time, problem, schedule);
       if (is_affordable(ladder, problem.domain, options.max_work)) continue;
       throw NotApplicable(fmt::format(
           "it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "reference/spectral/drive.hpp"
+#include "tppinn/problem/features.hpp"
 
 namespace tppinn::reference {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr double most_rate_times_step = 1;
 // Far beyond what any solve can afford, and far below what an `Index` holds.
 constexpr double most_steps_in_span = 1e12;
+constexpr Index most_spans = 1 << 18;
 
 /// A few operations' worth, which is how times on a grid and in a config are made.
 double rounding_of(const problem::Interval& horizon) {
@@ -20,12 +22,17 @@ double rounding_of(const problem::Interval& horizon) {
          std::max(std::abs(horizon.lower), std::abs(horizon.upper));
 }
 
-/// Every time to land on, in order. A requested time gives way to a break that it only just misses,
-/// or else a step would have an end on each side of the jump.
-std::set<double> stops_of(const problem::Domain& domain, const std::vector<Request>& requests,
+/// Every time to land on, in order: those requested, the jumps, and enough to show each short
+/// pulse. A requested time gives way to a break that it only just misses, or else a step would have
+/// an end on each side of the jump.
+std::set<double> stops_of(const problem::Problem& problem, const std::vector<Request>& requests,
                           double rounding) {
-  std::set<double> stops(domain.breaks.begin(), domain.breaks.end());
-  stops.insert(domain.time().lower);
+  const problem::Box& box = problem.domain.box;
+  const problem::Axes in_time = problem::Axes().set(expr::T);
+  const std::vector<double> cuts =
+      problem::Features(problem).resolve(box, {}, in_time, most_spans)[expr::T];
+  std::set<double> stops(cuts.begin(), cuts.end());
+  stops.insert(box[expr::T].lower);
   for (const Request& request : requests) {
     for (const double time : request.grid.axes[expr::T]) {
       const auto nearest = stops.lower_bound(time - rounding);
@@ -49,7 +56,7 @@ Schedule::Schedule(const problem::Problem& problem, const SplitSystem& system,
                    const std::vector<Request>& requests, Index least_steps,
                    const comm::Communicator& ranks)
     : rounding_(rounding_of(problem.domain.time())) {
-  const std::set<double> stops = stops_of(problem.domain, requests, rounding_);
+  const std::set<double> stops = stops_of(problem, requests, rounding_);
   const double longest_step = problem.domain.time().length() / static_cast<double>(least_steps);
   const Drive drive(problem, system);
   std::vector<double> counts;

@@ -99,6 +99,7 @@ Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& orde
 SplitSystem::SplitSystem(const problem::Problem& problem)
     : problem_(&problem), state_(problem.state()) {
   if (!problem.unknowns.empty()) throw NotApplicable("the problem has unknowns");
+  if (!problem.fluxes.empty()) throw NotApplicable("a derivative is taken across a jump");
   for (const expr::Axis axis : problem.domain.space_axes()) {
     if (!problem.domain.periodic[axis])
       throw NotApplicable(fmt::format("{} is not periodic", problem.domain.names[axis]));
