@@ -9,6 +9,7 @@ from common import CONFIGS, Record, print_header, print_row, train
 from papers import PUBLISHED
 
 ANSATZ_NAMES = {"chebyshev": "patches", "mlp": "network"}
+ERRORS = ("l2", "l2_modulus", "estimate")
 BREATHING_FREQUENCY = 0.1462288
 # Each case's target, in l2_modulus for the droplets and in l2 for the rest.
 TARGETS = {
@@ -60,7 +61,7 @@ def report(case: str, arguments: argparse.Namespace) -> None:
         ANSATZ_NAMES[runs[0]["ansatz"]["kind"]],
         f"{TARGETS[case]:.1e}" if case in TARGETS else "",
         f"{runs[0]['tolerance']:.1e}",
-        *(median([run["error"][n] for run in runs], ".1e") for n in runs[0]["error"]),
+        *(median([run["error"][n] for run in runs], ".1e") for n in ERRORS),
         median([len(run["stages"]) for run in runs], ".0f"),
         median([run["wall_seconds"] for run in runs], ".1f"),
         remark(case, runs[0], arguments.output / f"{name}-0"),
@@ -74,8 +75,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--output", type=Path, default=Path("runs/accuracy"))
     arguments = parser.parse_args()
-    errors = ("l2", "l2_modulus", "estimate")
-    print_header("case", "ansatz", "target", "tolerance", *errors, "stages", "s", "remark")
+    print_header("case", "ansatz", "target", "tolerance", *ERRORS, "stages", "s", "remark")
     for case in CASES:
         if case.endswith(tuple(arguments.only)):
             report(case, arguments)
