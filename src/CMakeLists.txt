@@ -33,29 +33,32 @@ if(Kokkos_COMPILE_LANGUAGE STREQUAL CUDA)
 endif()
 
 add_library(tppinn STATIC
-  adapt/budget.cpp adapt/controller.cpp adapt/network_controller.cpp adapt/patch_controller.cpp
-  adapt/planning.cpp adapt/refinement.cpp adapt/stopping.cpp
+  adapt/budget.cpp adapt/controller.cpp adapt/ledger.cpp adapt/network_controller.cpp adapt/patch_controller.cpp
+  adapt/outlook.cpp adapt/planning.cpp adapt/refinement.cpp adapt/stopping.cpp
   chebyshev/basis.cpp chebyshev/block_jacobi.cpp chebyshev/gauss_newton.cpp chebyshev/interfaces.cpp
-  chebyshev/least_squares.cpp chebyshev/mesh.cpp chebyshev/preconditioner.cpp chebyshev/projection.cpp
+  chebyshev/least_squares.cpp chebyshev/mesh.cpp chebyshev/norms.cpp chebyshev/preconditioner.cpp
+  chebyshev/projection.cpp
   chebyshev/quadrature.cpp chebyshev/residual_batch.cpp chebyshev/residual_blocks.cpp
   chebyshev/schur_solver.cpp chebyshev/series_map.cpp chebyshev/shared_matrix.cpp chebyshev/splitting.cpp
   chebyshev/summation.cpp
   comm/communicator.cpp comm/placement.cpp
   compute/batched.cpp compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
-  expr/calculus.cpp expr/calls.cpp expr/graph.cpp expr/jumps.cpp expr/scope.cpp expr/spelling.cpp
+  expr/calculus.cpp expr/calls.cpp expr/enclosure.cpp expr/graph.cpp expr/jumps.cpp expr/scope.cpp expr/spelling.cpp
   expr/syntax.cpp expr/table.cpp expr/tape.cpp expr/value.cpp
-  inverse/inference.cpp
+  inverse/inference.cpp inverse/misfit.cpp
   io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp io/layout.cpp io/outline.cpp
   loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
-  march/batched_trainer.cpp march/bench.cpp march/grids.cpp march/marcher.cpp march/memory.cpp
+  march/batched_trainer.cpp march/bench.cpp march/companion.cpp march/consensus.cpp march/grids.cpp march/integrals.cpp
+  march/marcher.cpp march/memory.cpp
   march/reference_solution.cpp march/run.cpp march/sampled_trainer.cpp march/solution.cpp
-  march/solution_writer.cpp march/summary.cpp march/trained_run.cpp march/version.cpp
+  march/solution_writer.cpp march/summary.cpp march/trained_run.cpp march/verdict.cpp march/version.cpp
   network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp network/model.cpp
   network/partition.cpp network/polynomials.cpp network/series.cpp network/slopes.cpp network/storage.cpp
   network/tile.cpp
   optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
   optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
-  problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/grid.cpp problem/lopatinskii.cpp
+  problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/features.cpp problem/grid.cpp
+  problem/layers.cpp problem/lopatinskii.cpp
   problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_initial.cpp
   problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_training.cpp
   problem/scales.cpp problem/section.cpp problem/toml.cpp
@@ -65,7 +68,7 @@ add_library(tppinn STATIC
   reference/spectral/schedule.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
   reference/spectral/transform.cpp reference/spectral/walls.cpp
   stage/ansatz.cpp stage/blocks.cpp stage/design.cpp stage/footprint.cpp stage/handoff.cpp
-  stage/interfaces.cpp stage/propagated_error.cpp stage/records.cpp stage/scaling.cpp stage/slab.cpp
+  stage/interfaces.cpp stage/measurement.cpp stage/records.cpp stage/scaling.cpp stage/slab.cpp
   stage/stage.cpp
   store/checkpoint.cpp store/folder.cpp store/history.cpp store/identity.cpp store/inventory.cpp
   store/recovery.cpp)

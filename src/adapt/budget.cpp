@@ -3,59 +3,52 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tppinn::adapt {
-namespace {
+#include "tppinn/adapt/ledger.hpp"
+#include "tppinn/stage/ansatz.hpp"
+#include "tppinn/stage/measurement.hpp"
 
-/// What all stages' local errors together may be.
-double error_budget(const stage::RunContext& context, const stage::ControllerState& state) {
-  const double share =
-      context.problem().unknowns.empty() ? control.budget_share : control.unknowns_share;
-  return state.caution * share * context.config.training.tolerance.value_or(0) / control.margin;
+namespace tppinn::adapt {
+
+double error_budget(const stage::RunContext& context, const stage::Attempt& attempt) {
+  const double share = !context.problem().unknowns.empty()   ? control.unknowns_share
+                       : stage::is_batched(context, attempt) ? control.measured_share
+                                                             : control.residual_share;
+  return share * context.config.training.tolerance.value_or(0);
 }
 
-}  // namespace
-
-// The stages' errors add in squares, and each gets its share of what the earlier ones have left.
+// Local errors add in squares at worst, unless the equations magnify them. Each stage gets its
+// share of what the error so far has left.
 double target_of(const stage::RunContext& context, const stage::ControllerState& state,
                  const stage::Attempt& attempt) {
   const Interval& horizon = context.domain().time();
-  const double budget = std::pow(error_budget(context, state), 2);
+  const double budget = error_budget(context, attempt);
   if (budget == 0) return 0;
-  const double even = budget / horizon.length();
-  const double left = (budget - state.squared_error) / (horizon.upper - attempt.time.lower);
-  const double rate = left > 0 ? std::clamp(left, even / 16, 4 * even) : even;
+  const double spent = state.squared_error + std::pow(present_error(context, state), 2);
+  const double left =
+      (1 - (spent / (budget * budget))) * horizon.length() / (horizon.upper - attempt.time.lower);
+  const double share = std::clamp(left, 0.25, 4.0) * attempt.time.length() / horizon.length();
   // Rough initial data makes the first stages very short. Together, they may have a tenth more.
-  const double start_up = budget / std::pow(10 + attempt.stage, 2);
-  return std::max({control.least_local_error / 10, state.floor,
-                   std::sqrt(start_up + (rate * attempt.time.length()))});
+  double target = budget * std::sqrt(share + std::pow(10 + attempt.stage, -2));
+  for (const double start : state.rough_starts) {
+    const double age = (attempt.time.upper - start) / horizon.length();
+    target = std::max(target, std::min(control.most_rough_error,
+                                       control.rough_share * budget / std::pow(age, 0.25)));
+  }
+  return std::max({control.least_local_error / 10, state.floor, state.caution * target});
 }
 
-double estimate_error(const stage::ControllerState& state, double span) {
-  // Where the drift has outgrown the local errors, it is one sample along a few directions, and may
-  // have been a lucky one. So that part counts double.
-  const double drift = state.squared_drift / span;
-  return std::sqrt(state.squared_error + drift + (3 * std::max(0.0, drift - state.squared_error)));
-}
-
-std::optional<stage::ControllerState> next_pass(const stage::RunContext& context,
-                                                const stage::ControllerState& state) {
-  const Interval& horizon = context.domain().time();
-  const double excess = control.margin * estimate_error(state, horizon.length()) /
-                        context.config.training.tolerance.value_or(INFINITY);
-  const double local = std::sqrt(state.squared_error);
-  // Stages that the user has kept, by making the horizon longer, stay as they are.
-  const bool may_start_again = state.end == horizon.upper && state.pass < control.most_passes;
-  const bool is_from_growth = local < control.near_enough * error_budget(context, state);
-  if (excess <= 1 || !may_start_again || !is_from_growth ||
-      local < excess * control.least_local_error)
-    return std::nullopt;
-
-  const double wanted = std::max(local / (excess * control.pass_safety), control.least_local_error);
-  stage::ControllerState next;
-  next.pass = state.pass + 1;
-  next.last_work = state.work;
-  next.caution = wanted / error_budget(context, next);
-  return next;
+// A field that has died away is still as large, over the horizon, as it has been.
+std::vector<double> least_sizes(const stage::RunContext& context,
+                                const stage::ControllerState& state, bool is_network) {
+  const stage::Measurement& whole = state.ledger.whole;
+  std::vector<double> sizes = stage::by_field(context.problem(), whole.variances);
+  const double share = is_network ? control.network_onset_share : control.onset_share;
+  for (std::size_t n = 0; n < sizes.size(); ++n) {
+    double onset = share * context.scales.driven()[context.problem().fields[n].component];
+    if (!state.foreseen.empty()) onset = std::min(onset, state.foreseen[n]);
+    sizes[n] = std::max(onset, sizes[n] * std::sqrt(whole.span / context.domain().time().length()));
+  }
+  return sizes;
 }
 
 }  // namespace tppinn::adapt

@@ -2,40 +2,61 @@
 
 #include "adapt/controllers.hpp"
 #include "tppinn/adapt/options.hpp"
+#include "tppinn/adapt/planning.hpp"
 
 namespace tppinn::adapt {
 namespace {
 
-/// Whether the work so far is within the share of the horizon that is behind, and a tenth more.
-bool can_afford_more(const stage::RunContext& context, const stage::Attempt& attempt,
-                     const stage::ControllerState& state) {
-  const Interval& horizon = context.domain().time();
-  double features = 1;
-  for (const expr::Axis axis : context.domain().axes())
-    features *= context.domain().box[axis].length() / context.scales.length(axis);
-  const double most = state.pass == 1
-                          ? control.least_first_work + (control.work_per_feature * features)
-                          : control.least_later_work + (control.work_growth * state.last_work);
-  return !attempt.has_polynomials() ||
-         state.work < most * (0.1 + ((attempt.time.upper - horizon.lower) / horizon.length()));
+using Cause = stage::Trouble::Cause;
+
+network::Box worst_patch(const stage::RunContext& context, const Report& report) {
+  const std::vector<double>& squares = report.error.squares;
+  return network::Partition{context.domain().box, report.attempt.cuts}.box_of(
+      std::ranges::max_element(squares) - squares.begin());
 }
 
-/// Records the attempt's error, and raises the floor where more effort has stopped helping.
-Outcome weigh(double error, double target, bool is_affordable, stage::ControllerState& state) {
+bool holds_a_shock(const stage::RunContext& context, const network::Box& patch) {
+  const double least =
+      context.domain().dimensions() > 1 ? control.shock_width_in_a_plane : control.shock_width;
+  return !context.is_diffusive &&
+         std::ranges::any_of(context.domain().space_axes(), [&](expr::Axis axis) {
+           return patch[axis].length() < least * context.scales.length(axis);
+         });
+}
+
+/// Whether the attempt begins the run, or begins at a jump in time.
+bool begins_anew(const stage::RunContext& context, const stage::Attempt& attempt) {
+  return attempt.stage == 1 ||
+         std::ranges::binary_search(context.features.jumps(context.domain().box, expr::T),
+                                    attempt.time.lower);
+}
+
+/// Records by how much the attempt missed. Returns nothing if more effort has stopped helping.
+std::optional<Outcome> weigh(double excess, bool is_shock, stage::ControllerState& state) {
   std::vector<double>& misses = state.misses;
   const bool helps = misses.size() < control.fair_trial ||
-                     misses[misses.size() - control.fair_trial] > control.least_gain * error;
-  const bool is_stubborn = !misses.empty() && misses.back() < control.stubborn_gain * error;
-  misses.push_back(error);
-  if (error <= control.near_enough * target && is_affordable) {
+                     misses[misses.size() - control.fair_trial] > control.least_gain * excess;
+  const bool is_stubborn = !misses.empty() && misses.back() < control.stubborn_gain * excess;
+  misses.push_back(excess);
+  if (excess <= control.near_enough) {
     // What raised the floor, such as a jump in the initial data, may have passed.
     if (misses.size() == 1) state.floor /= 2;
     return Outcome::Met;
   }
-  if (helps && is_affordable && misses.size() <= control.most_retries)
-    return is_stubborn ? Outcome::Stubborn : Outcome::Missed;
-  state.floor = std::max(target, 2 * error);
-  return Outcome::Met;
+  if (!helps || (is_stubborn && is_shock) || misses.size() > control.most_retries)
+    return std::nullopt;
+  return is_stubborn ? Outcome::Stubborn : Outcome::Missed;
+}
+
+/// Notes an attempt that stands though it missed its target, if it is the worst such.
+void note_trouble(const stage::RunContext& context, const Report& report, Cause cause,
+                  stage::Trouble& trouble) {
+  const double error = report.error.equations;
+  if (error <= trouble.error) return;
+  if (error < 1e3 * control.least_local_error) cause = Cause::Rounding;
+  trouble = {.cause = cause, .error = error};
+  std::ranges::transform(worst_patch(context, report), trouble.place.begin(), &Interval::middle);
+  trouble.place[expr::T] = report.attempt.time.lower;
 }
 
 /// Holds at zero the unknowns that cannot be told from it. Returns whether there are new ones.
@@ -48,15 +69,22 @@ bool drop_insignificant(const stage::Estimates& unknowns, stage::Inference& infe
   return inference.zeros.size() > before;
 }
 
+bool is_noise(const Report& report, const stage::ControllerState& state) {
+  const stage::LocalError& error = report.error;
+  const bool is_shared = 2 * report.unknowns.systematic > report.unknowns.misfit;
+  return error.equations > control.near_enough * report.attempt.target &&
+         error.misfit > control.noisy_misfit * error.equations &&
+         (!is_shared || state.misses.size() >= control.attempts_to_fit) &&
+         report.attempt.retries < static_cast<int>(control.most_retries);
+}
+
 Verdict judge(const stage::RunContext& context, stage::ControllerState state,
               const Report& report) {
-  const auto& [attempt, steps, error, indicators, unknowns] = report;
-  state.work += static_cast<double>(std::ssize(error.squares) * steps);
+  const stage::Attempt& attempt = report.attempt;
+  const stage::LocalError& error = report.error;
   state.length = attempt.time.length();
   state.cuts = attempt.cuts;
-  if (error.equations > control.near_enough * attempt.target &&
-      error.misfit > control.noisy_misfit * error.equations &&
-      attempt.retries < static_cast<int>(control.most_retries)) {
+  if (is_noise(report, state)) {
     state.inference.data_weight *= control.reweighting;
     return {Decision::Retry, std::move(state)};
   }
@@ -64,12 +92,22 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
   const bool is_noisy = attempt.inference.data_weight < 1;
   const double target =
       is_noisy ? std::min(attempt.target, error.misfit / control.below_noise) : attempt.target;
-  const Outcome outcome =
-      weigh(error.equations, target, can_afford_more(context, attempt, state), state);
+  const auto weighed =
+      weigh(error.equations / target, holds_a_shock(context, worst_patch(context, report)), state);
+  const Outcome outcome = weighed.value_or(Outcome::Met);
+  if (!weighed) state.floor = std::max(target, 2 * error.equations);
+  if (outcome == Outcome::Stubborn && context.is_diffusive && begins_anew(context, attempt))
+    state.rough_starts = {attempt.time.lower};
+
   const double goal = control.aim * std::max(target, state.floor);
   auto [next, can_do_more] = (attempt.has_polynomials() ? adapt_patches : adapt_network)(
       context, std::move(state), report, goal, outcome);
   if (outcome != Outcome::Met && can_do_more) return {Decision::Retry, std::move(next)};
+  if (!weighed || outcome != Outcome::Met) {
+    const bool is_free = attempt.hidden.empty() && (!weighed || may_resize(context));
+    note_trouble(context, report, is_free ? Cause::Roughness : Cause::Settings,
+                 next.ledger.trouble);
+  }
   next.misses.clear();
   return {Decision::Accept, std::move(next)};
 }
@@ -84,14 +122,15 @@ Verdict decide(const stage::RunContext& context, stage::ControllerState state,
     Verdict verdict = judge(context, std::move(state), report);
     if (verdict.decision == Decision::Retry) return verdict;
     state = std::move(verdict.state);
+  } else if (report.error.equations > control.near_enough * attempt.target) {
+    note_trouble(context, report, Cause::Settings, state.ledger.trouble);
   }
   if (context.config.training.sparse && drop_insignificant(report.unknowns, state.inference)) {
     state.cuts = attempt.cuts;
     return {Decision::Retry, std::move(state)};
   }
   if (attempt.stage == 1) state.end = context.domain().time().upper;
-  state.squared_size += report.error.size * report.error.size * attempt.time.length();
-  state.squared_error += report.error.equations * report.error.equations;
+  if (!report.is_measured) state.squared_error += std::pow(report.error.equations, 2);
   return {Decision::Accept, std::move(state)};
 }
 

@@ -10,12 +10,29 @@ namespace {
 
 using problem::StagePlan;
 
+double wanted_length(const stage::RunContext& context, const stage::ControllerState& state,
+                     const stage::Attempt& attempt) {
+  double first = context.scales.time();
+  if (attempt.has_polynomials())
+    first = std::min(first, control.first_responses * context.scales.response_time());
+  if (state.length == 0) return first;
+  // After a jump, what the stage before has learnt may not hold.
+  const bool follows_jump = std::ranges::binary_search(
+      context.features.jumps(context.domain().box, expr::T), attempt.time.lower);
+  return std::max(follows_jump ? std::min(first, state.length) : state.length,
+                  least_length(context, attempt.time.lower));
+}
+
+/// Of an attempt that has its start and its cuts in space.
 double stage_end(const stage::RunContext& context, const stage::ControllerState& state,
-                 double start) {
+                 const stage::Attempt& attempt, double until) {
   const problem::Domain& domain = context.domain();
+  const double start = attempt.time.lower;
   if (context.problem().is_inverse()) return domain.time().upper;
-  const auto next_break = std::ranges::upper_bound(domain.breaks, start);
-  const double limit = next_break == domain.breaks.end() ? domain.time().upper : *next_break;
+  network::Box box = domain.box;
+  box[expr::T] = {start, std::min(until, domain.time().upper)};
+  const std::vector<double> jumps = context.features.jumps(box, expr::T);
+  const double limit = jumps.empty() ? box[expr::T].upper : jumps.front();
 
   const std::vector<double>& edges = context.config.training.edges;
   if (!edges.empty()) {
@@ -25,10 +42,9 @@ double stage_end(const stage::RunContext& context, const stage::ControllerState&
     return *next;
   }
   if (!may_resize(context)) return limit;
-  const double wanted = state.length > 0 ? state.length : context.scales.time();
-  const double count = std::ceil(
-      ((limit - start) / std::max(wanted, domain.time().length() / control.most_stages)) - 0.1);
-  return count <= 1 ? limit : start + ((limit - start) / count);
+  const double count = std::ceil(((limit - start) / wanted_length(context, state, attempt)) - 0.1);
+  box[expr::T].upper = count <= 1 ? limit : start + ((limit - start) / count);
+  return context.features.clear_until(box, attempt.cuts);
 }
 
 std::vector<double> even_cuts(const Interval& side, double count) {
@@ -50,20 +66,6 @@ std::vector<double> cuts_in_space(const stage::RunContext& context,
                        is_alone ? control.most_first_patches : control.most_first_strips));
 }
 
-/// With the breaks among them, each in place of any cut that would leave a sliver beside it.
-std::vector<double> with_breaks(const problem::Domain& domain, std::vector<double> cuts) {
-  const std::vector<double> edges =
-      network::Partition{domain.box, network::in_time(cuts)}.edges(expr::T);
-  for (const double time : domain.breaks) {
-    const auto above = std::ranges::upper_bound(edges, time);
-    const double sliver = (*above - *std::prev(above)) / 3;
-    std::erase_if(cuts, [&](double cut) { return std::abs(cut - time) < sliver; });
-  }
-  cuts.insert(cuts.end(), domain.breaks.begin(), domain.breaks.end());
-  std::ranges::sort(cuts);
-  return cuts;
-}
-
 std::vector<double> cuts_in_time(const stage::RunContext& context,
                                  const stage::ControllerState& state,
                                  const stage::Attempt& attempt) {
@@ -80,7 +82,22 @@ std::vector<double> cuts_in_time(const stage::RunContext& context,
                              : std::min(length / context.scales.time(), control.most_first_slabs);
     cuts = attempt.retries > 0 ? state.cuts[expr::T] : even_cuts(attempt.time, count);
   }
-  return is_inverse ? with_breaks(context.domain(), cuts) : cuts;
+  return is_inverse && !may_cut(context, attempt, expr::T) ? context.domain().breaks : cuts;
+}
+
+/// The attempt's cuts, with what it takes to see the config's features. A flux's jump is an
+/// interface whatever the user has set.
+network::Cuts with_features(const stage::RunContext& context, const stage::Attempt& attempt) {
+  network::Box box = context.domain().box;
+  box[expr::T] = attempt.time;
+  network::Cuts cuts = attempt.cuts;
+  problem::Axes free;
+  for (const expr::Axis axis : expr::all_axes) {
+    free[axis] = may_cut(context, attempt, axis);
+    if (!free[axis] && std::ranges::count(context.problem().fluxes, axis, &problem::Flux::axis) > 0)
+      cuts[axis] = problem::pin(box[axis], cuts[axis], context.features.jumps(box, axis));
+  }
+  return context.features.resolve(box, cuts, free, stage::most_patches(context, attempt));
 }
 
 }  // namespace
@@ -101,6 +118,11 @@ bool may_resize(const stage::RunContext& context) {
          !context.is_ill_posed;
 }
 
+double least_length(const stage::RunContext& context, double start) {
+  return control.least_length *
+         std::max(std::abs(start), control.least_length * context.domain().time().length());
+}
+
 bool may_widen(const stage::RunContext& context, const stage::Attempt& attempt,
                const stage::ControllerState& state) {
   return context.config.training.stage(attempt.stage).hidden.empty() &&
@@ -108,16 +130,16 @@ bool may_widen(const stage::RunContext& context, const stage::Attempt& attempt,
 }
 
 stage::Attempt plan_attempt(const stage::RunContext& context, const stage::ControllerState& state,
-                            Index number, double start, int retries) {
+                            Index number, double start, int retries, double until) {
   const StagePlan& plan = context.config.training.stage(number);
   const stage::Ansatz ansatz = stage::choose_ansatz(context, number, state.caution);
   stage::Attempt attempt{
       .stage = number,
       .retries = retries,
-      .time = {start, stage_end(context, state, start)},
+      .time = {start, start},
       .hidden = plan.hidden,
       .degree = ansatz.degree,
-      .least_size = std::sqrt(state.squared_size / context.domain().time().length()),
+      .least_sizes = least_sizes(context, state, ansatz.kind == problem::AnsatzKind::Mlp),
       .inference = state.inference};
   if (attempt.hidden.empty() && ansatz.kind == problem::AnsatzKind::Mlp) {
     attempt.hidden.assign(control.depth, std::llround(control.first_neurons *
@@ -126,7 +148,9 @@ stage::Attempt plan_attempt(const stage::RunContext& context, const stage::Contr
   for (const expr::Axis axis : context.domain().space_axes()) {
     attempt.cuts[axis] = cuts_in_space(context, state, attempt, axis);
   }
+  attempt.time.upper = stage_end(context, state, attempt, until);
   attempt.cuts[expr::T] = cuts_in_time(context, state, attempt);
+  attempt.cuts = with_features(context, attempt);
   attempt.target = target_of(context, state, attempt);
   return attempt;
 }

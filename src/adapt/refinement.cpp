@@ -91,9 +91,10 @@ ErrorIndicators pieces_for(const ErrorIndicators& indicators, double goal, Outco
       count = std::pow(count / share, 1 / ((2 * control.order) + 1));
     const double scale = std::pow(sum(pieces[axis]), 1 / (2 * control.order));
     // A few strips that hold most of the error, and did not give way, hold a kink.
-    const double worst = std::ranges::max(indicators[axis]);
+    const double worst = indicators[axis].size() > 1 ? std::ranges::max(indicators[axis]) : total;
     const auto is_bad = [&](double square) { return square > std::max(worst, share) / 4; };
-    const bool has_kinks = outcome == Outcome::Stubborn && indicators[axis].size() > 1 &&
+    const double fewest = axis == expr::T ? control.fewest_pieces_in_time : control.fewest_pieces;
+    const bool has_kinks = outcome == Outcome::Stubborn &&
                            std::ranges::count_if(indicators[axis], is_bad) <= control.most_kinks;
     for (std::size_t n = 0; n < indicators[axis].size(); ++n) {
       double& count = pieces[axis][n];
@@ -102,8 +103,7 @@ ErrorIndicators pieces_for(const ErrorIndicators& indicators, double goal, Outco
                   : std::min(count * scale, control.most_pieces);
       // A patch that is made too wide costs a whole attempt, and one that is too narrow very
       // little.
-      if (count < 1)
-        count = outcome == Outcome::Met ? std::max(control.fewest_pieces, std::sqrt(count)) : 1;
+      if (count < 1) count = outcome == Outcome::Met ? std::max(fewest, std::sqrt(count)) : 1;
     }
   }
   return pieces;

@@ -69,13 +69,21 @@ void Display::note(const std::string& text) {
 }
 
 void Display::step(const stage::Attempt& attempt, const store::HistoryRow& row, double done) {
-  if (!first_) {
-    first_ = {row.seconds, done};
-    last_shown_ = row.seconds;
-  }
+  if (past_.empty()) last_shown_ = row.seconds;
+  // A run that starts again is further back.
+  if (!past_.empty() && done < past_.front().done) past_.clear();
+  if (past_.empty() || row.seconds - past_.back().seconds >= terminal_seconds)
+    past_.push_back({row.seconds, done});
   if (row.seconds - last_shown_ < (is_terminal_ ? terminal_seconds : log_seconds)) return;
   last_shown_ = row.seconds;
-  const double rate = (done - first_->second) / (row.seconds - first_->first);
+  // The pace of the last third, if that is the slower: a run that refines slows down.
+  const auto pace_since = [&](const Moment& then) {
+    return (done - then.done) / (row.seconds - then.seconds);
+  };
+  const double recently = std::lerp(past_.front().seconds, row.seconds, 2.0 / 3);
+  const double rate = std::min(
+      pace_since(past_.front()),
+      pace_since(*std::prev(std::ranges::upper_bound(past_, recently, {}, &Moment::seconds))));
   const std::string state =
       fmt::format("stage {}, step {}, loss {:.2e}, {} left", attempt.stage, row.step, row.loss,
                   rate > 0 ? format_duration((1 - done) / rate) : "?");
@@ -104,10 +112,17 @@ void Display::close(const march::Summary& summary, const io::Path& folder) {
     note(fmt::format("{}: {:.7g}, drift {:.1e}", invariant.name, invariant.first, invariant.drift));
   }
   for (const inverse::Finding& unknown : summary.unknowns) {
-    const auto [least, most] = std::ranges::minmax(unknown.values);
-    note(fmt::format("{} = {:.8g}{}, standard error {:.1e}", unknown.name, least,
-                     unknown.axis ? fmt::format(" to {:.8g}", most) : "",
-                     std::ranges::max(unknown.standard_errors)));
+    const auto most = unknown.values.max().item<double>();
+    note(fmt::format("{} = {:.8g}{}, standard error {:.1e}", unknown.name,
+                     unknown.values.min().item<double>(),
+                     unknown.axes.empty() ? "" : fmt::format(" to {:.8g}", most),
+                     unknown.standard_errors.max().item<double>()));
+  }
+  if (const auto& misfit = summary.misfit) {
+    const double systematic = summary.systematic_misfit.value_or(0);
+    note(fmt::format("misfit: {:.1e} of the data's variation, {}", *misfit,
+                     systematic > 0 ? fmt::format("of which {:.1e} is systematic", systematic)
+                                    : "and scattered as noise is"));
   }
   if (const auto& errors = summary.errors)
     note(fmt::format("error: {:.2e} (l2), {:.2e} (l2_modulus)", errors->l2, errors->l2_modulus));

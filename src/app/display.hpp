@@ -18,9 +18,12 @@ class Display : public march::Observer {
   void close(const march::Summary& summary, const io::Path& folder);
 
  private:
+  struct Moment {
+    double seconds, done;
+  };
+
   bool is_terminal_;
-  std::optional<std::pair<double, double>>
-      first_;  // seconds and fraction done, when this job began
+  std::vector<Moment> past_;  // of this job's pass
   double last_shown_ = 0;
 };
 

@@ -24,8 +24,6 @@ constexpr std::size_t look_back_share = 4;
 constexpr double least_prediction = 1e-3;
 // A loss this near the predicted one is the least there is.
 constexpr double near_prediction = 1.2;
-// A rough solve has settled when its last gains are this little of the solution's energy.
-constexpr double rough = 1e-3;
 
 }  // namespace
 
@@ -109,14 +107,15 @@ Tensor GaussNewton::product(const Tensor& vector) const {
   return problem_->normal_product(unit).to(at::kDouble).mul_(size);
 }
 
-// The solution's own x'J'Jx is that of the guess, twice its excess, and all the gains.
-Tensor GaussNewton::solve(const Tensor& right_side, const Tensor& guess) {
-  const Tensor excess = right_side.sub(product(guess));
-  double energy = dot(guess, right_side.add(excess));
-  return guess.add(conjugate_gradients(excess, [&](const std::vector<double>& gains) {
-    energy += gains.back();
-    return has_settled(gains, rough * energy);
-  }));
+Correction GaussNewton::correct(const Tensor& coefficients, double share, double known) {
+  Correction correction{{}, problem_->linearize(coefficients), 0};
+  if (!preconditioner_) preconditioner_ = Preconditioner::create(*problem_);
+  correction.change = conjugate_gradients(
+      correction.before.projection.neg(), [&](const std::vector<double>& gains) {
+        correction.gain += gains.back();
+        return has_settled(gains, share * (correction.gain + known));
+      });
+  return correction;
 }
 
 }  // namespace tppinn::chebyshev

@@ -34,7 +34,8 @@ Interfaces::Interfaces(const Mesh& mesh, const Continuity& continuity)
     : mesh_(&mesh),
       layout_(mesh, continuity),
       own_(mesh.mine.count * std::ssize(layout_.faces)),
-      map_(mesh, forms(continuity), std::ssize(layout_.faces) * layout_.trace(), mesh.members({})) {
+      map_(mesh, forms(continuity), std::ssize(layout_.faces) * layout_.trace(), mesh.members({})),
+      has_factors_(static_cast<bool>(continuity.factors)) {
   weigh(continuity);
   connect();
 }
@@ -55,6 +56,8 @@ void Interfaces::weigh(const Continuity& continuity) {
   const Index faces = std::ssize(layout_.faces);
   const Tensor by_face = at::zeros({mesh_->mine.count, faces, layout_.symbols}, at::kDouble);
   const Tensor by_term = at::zeros({faces, layout_.terms}, at::kDouble);
+  const Tensor by_side = by_face.add(1);
+  auto factors = by_side.accessor<double, 3>();
   auto face_weights = by_face.accessor<double, 3>();
   auto term_weights = by_term.accessor<double, 2>();
   for (Index n = 0; n < faces; ++n) {
@@ -67,6 +70,10 @@ void Interfaces::weigh(const Continuity& continuity) {
       const auto [lower, upper] =
           face.is_upper ? std::pair(patch, *other) : std::pair(*other, patch);
       for (Index k = 0; const expr::Symbol& symbol : continuity.symbols[face.axis]) {
+        if (has_factors_) {
+          factors[patch - mesh_->mine.first][n][k] =
+              continuity.factors(symbol, lower, upper, face.axis)[face.is_upper ? 0 : 1];
+        }
         face_weights[patch - mesh_->mine.first][n][k++] =
             mesh_->share(patch, face) *
             std::pow(unit_of(*mesh_, symbol) / continuity.size(symbol, lower, upper, face.axis), 2);
@@ -74,6 +81,7 @@ void Interfaces::weigh(const Continuity& continuity) {
     }
   }
   face_weights_ = BothPrecisions(by_face.unsqueeze(3).to(mesh_->device().options()));
+  if (has_factors_) factors_ = BothPrecisions(by_side.unsqueeze(3).to(mesh_->device().options()));
   term_weights_ = BothPrecisions(by_term.unsqueeze(1).to(mesh_->device().options()));
 }
 
@@ -140,26 +148,31 @@ void Interfaces::add_normal_product(const Tensor& vector, const Tensor& result,
   on_tiles(traces_, [&]<class T>(int worker, Range tile, Matrix<T> rows) {
     map_.apply(worker, tile, compute::view<T>(vector), rows);
   });
-  exchange();
   const Tensor own = traces_.slice(0, 0, own_);
-  own.sub_(at::index_select_out(jumps_, traces_, 0, opposites_));
   Tensor weighted =
       jumps_.view({patches, std::ssize(layout_.faces), layout_.symbols, layout_.terms});
+  if (has_factors_) {
+    factors_.prepare(type);
+    own.view(weighted.sizes()).mul_(factors_.as(type));
+  }
+  exchange();
+  own.sub_(at::index_select_out(jumps_, traces_, 0, opposites_));
   at::mul_out(weighted, own.view(weighted.sizes()), term_weights_.as(type))
       .mul_(face_weights_.as(type));
+  if (squares.defined()) squares.add_(own.mul_(jumps_).view({patches, map_.outputs()}).sum(1), 0.5);
+  if (has_factors_) weighted.mul_(factors_.as(type));
   on_tiles(jumps_, [&]<class T>(int worker, Range tile, Matrix<T> rows) {
     map_.add_transposed(worker, tile, rows, compute::view<T>(result));
   });
-  if (squares.defined()) squares.add_(own.mul_(jumps_).view({patches, map_.outputs()}).sum(1), 0.5);
 }
 
 Tensor Interfaces::mean_block(const Tensor& patches) const {
   if (layout_.faces.empty())
     return at::zeros({mesh_->size(), mesh_->size()}, mesh_->device().options());
-  const Tensor weights = face_weights_.as(at::kDouble)
-                             .index_select(0, patches)
-                             .mean(0)
-                             .mul(term_weights_.as(at::kDouble));
+  Tensor by_face = face_weights_.as(at::kDouble);
+  if (has_factors_) by_face = by_face.mul(factors_.as(at::kDouble).square());
+  const Tensor weights =
+      by_face.index_select(0, patches).mean(0).mul(term_weights_.as(at::kDouble));
   return map_.congruence(patches,
                          [&](const Tensor& map) { return map.mul_(weights.view({-1, 1})); });
 }
@@ -170,6 +183,7 @@ Tensor Interfaces::weighted_traces() const {
     return at::zeros({patches, map_.outputs(), mesh_->size()}, mesh_->device().options());
   const Tensor roots =
       face_weights_.as(at::kDouble).mul(term_weights_.as(at::kDouble)).mul_(2).sqrt_();
+  if (has_factors_) roots.mul_(factors_.as(at::kDouble));
   return map_.combine({0, patches}, map_.by_order()).mul_(roots.view({patches, -1, 1}));
 }
 

@@ -45,10 +45,12 @@ class Interfaces {
   SeriesMap map_;
   BothPrecisions face_weights_;  // [patches, faces, symbols, 1]; zero at a wall
   BothPrecisions term_weights_;  // [faces, 1, terms]
-  Tensor opposites_;             // for each trace, the row of `traces_` that it should equal
-  Tensor sent_;                  // the traces that other ranks need, in the ranks' order
-  std::vector<Index> traded_;    // how many of them go to each rank, and as many come from it
-  Tensor traces_, jumps_;        // [own and then received, trace]; [own, trace]
+  BothPrecisions factors_;       // as the faces' weights; one unless a trace stands for a flux
+  bool has_factors_;
+  Tensor opposites_;           // for each trace, the row of `traces_` that it should equal
+  Tensor sent_;                // the traces that other ranks need, in the ranks' order
+  std::vector<Index> traded_;  // how many of them go to each rank, and as many come from it
+  Tensor traces_, jumps_;      // [own and then received, trace]; [own, trace]
 };
 
 }  // namespace tppinn::chebyshev

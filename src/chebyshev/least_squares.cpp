@@ -17,9 +17,9 @@ constexpr double width_step = 1.3;
 }  // namespace
 
 LeastSquares::LeastSquares(const Mesh& mesh, const std::vector<Residuals>& residuals,
-                           const Continuity& continuity, Purpose purpose)
+                           const Continuity& continuity)
     : mesh_(&mesh), interfaces_(std::make_unique<Interfaces>(mesh, continuity)) {
-  for (const Residuals& kind : residuals) batches_.emplace_back(mesh, kind, purpose);
+  for (const Residuals& kind : residuals) batches_.emplace_back(mesh, kind);
 }
 
 LeastSquares::~LeastSquares() = default;
@@ -50,10 +50,10 @@ Tensor LeastSquares::normal_product(const Tensor& vector) {
   return result;
 }
 
-Tensor LeastSquares::pull_of(const Sampler& change) {
-  Tensor result = mesh_->zeros();
-  for (const ResidualBatch& batch : batches_) batch.add_pull(change, result);
-  return result;
+void LeastSquares::shift_start(const Sampler& change) {
+  for (ResidualBatch& batch : batches_) {
+    if (batch.term() == loss::Term::Initial) batch.add_to_data(change);
+  }
 }
 
 Tensor LeastSquares::signatures() const {

@@ -69,8 +69,8 @@ double Mesh::mean_scale(const expr::MultiIndex& order) const {
   return scale;
 }
 
-Quadrature Mesh::rule(const std::optional<Face>& face, Purpose purpose) const {
-  Quadrature found = quadrature_for(terms_on(terms, face), axes(face), purpose);
+Quadrature Mesh::rule(const std::optional<Face>& face) const {
+  Quadrature found = quadrature_for(terms_on(terms, face), axes(face));
   if (face)
     (face->axis == expr::T ? found.times : found.places[face->axis]).fill_(face->is_upper ? 1 : -1);
   return found;

@@ -39,12 +39,12 @@ std::vector<Form> laid_out(std::vector<Form> forms, const std::optional<Face>& f
 
 }  // namespace
 
-ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpose purpose)
+ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals)
     : mesh_(&mesh),
       term_(residuals.term),
       members_(mesh.members(residuals.face)),
       terms_(terms_on(mesh.terms, residuals.face)),
-      rule_(mesh.rule(residuals.face, purpose)),
+      rule_(mesh.rule(residuals.face)),
       sizes_(sizes_of(mesh, residuals, members_)),
       scales_(scales_of(residuals)),
       splitting_(mesh, residuals.expressions, scales_, static_cast<bool>(residuals.data)),
@@ -58,14 +58,19 @@ ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpo
     frames_ = mesh.frames(members_).unsqueeze(2).to(options);
     points_ = rule_.points().view({expr::axis_count, times(), 1, places()}).to(options);
   }
-  if (residuals.data) data_ = residuals.data(mesh.place(rule_.points(), members_)).to(options);
+  if (residuals.data) data_ = sample(residuals.data);
 
   patch_weights_ = BothPrecisions(sizes_.mul(compute::to_tensor(scales_)).pow(-2).to(options));
   point_weights_ = BothPrecisions(rule_.weights().to(options));
-  if (purpose == Purpose::Fit) {
-    slopes_ = at::empty({equations() * variables(), times() * count() * places()},
-                        options.dtype(at::kFloat));
-  }
+  slopes_ = at::empty({equations() * variables(), times() * count() * places()},
+                      options.dtype(at::kFloat));
+}
+
+Tensor ResidualBatch::sample(const Sampler& data) const {
+  return data(mesh_->place(rule_.points(), members_))
+      .view({equations(), count(), times(), places()})
+      .to(mesh_->device().options())
+      .transpose(1, 2);
 }
 
 template <class T>
@@ -121,7 +126,8 @@ Matrix<double> ResidualBatch::run_tape(int worker, Range tile, Matrix<double> va
   }
   if (data_.defined()) {
     device.wrap(known.slice_rows(known.rows - equations(), equations()))
-        .copy_(data_.narrow(1, tile.first * places(), lanes));
+        .unflatten(1, {times(), tile.count, places()})
+        .copy_(data_.narrow(2, tile.first, tile.count));
   }
 
   const auto results = mesh_->scratch<double>(worker, Mesh::Results, tape.outputs(), lanes);
@@ -152,7 +158,7 @@ void ResidualBatch::linearize(const Tensor& coefficients, const Tensor& projecti
     const Matrix<double> results = run_tape(worker, tile, values);
     const Matrix<double> residuals = results.slice_rows(0, equations());
     const Matrix<double> slopes = results.slice_rows(equations(), results.rows - equations());
-    if (slopes_.defined() && slopes.rows > 0) {
+    if (slopes.rows > 0) {
       slopes_.unflatten(1, {times(), count(), places()})
           .narrow(2, tile.first, tile.count)
           .copy_(device.wrap(slopes).unflatten(1, {times(), tile.count, places()}));
@@ -176,22 +182,6 @@ void ResidualBatch::add_normal_product(const Tensor& vector, const Tensor& resul
                    compute::view<T>(slopes_).slice_columns(tile.first * places(), 0),
                    count() * places(), result);
     });
-  });
-}
-
-void ResidualBatch::add_pull(const Sampler& change, const Tensor& result) const {
-  if (!data_.defined()) return;
-  const Tensor residuals = change(mesh_->place(rule_.points(), members_))
-                               .mul(compute::to_tensor(scales_).unsqueeze(1))
-                               .to(result.options());
-  const Tensor slopes = slopes_.to(at::kDouble);
-  for_each_tile<double>([&](int worker, Range tile) {
-    const auto part = [&](const Tensor& all) {
-      return compute::view<double>(all).slice_columns(tile.first * places(), 0);
-    };
-    pull_back(worker, tile,
-              mesh_->scratch<double>(worker, Mesh::Values, forms(), tile.count * places()),
-              part(residuals), part(slopes), 0, result);
   });
 }
 

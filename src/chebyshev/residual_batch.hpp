@@ -13,7 +13,7 @@ namespace tppinn::chebyshev {
 /// Each call does this batch's part of the one of the same name in `LeastSquares`.
 class ResidualBatch {
  public:
-  ResidualBatch(const Mesh& mesh, const Residuals& residuals, Purpose purpose);
+  ResidualBatch(const Mesh& mesh, const Residuals& residuals);
 
   [[nodiscard]] loss::Term term() const { return term_; }
   [[nodiscard]] bool is_linear() const { return splitting_.is_linear; }
@@ -21,7 +21,7 @@ class ResidualBatch {
   /// Adds to J'r, and to each patch's r'r.
   void linearize(const Tensor& coefficients, const Tensor& projection, const Tensor& squares);
   void add_normal_product(const Tensor& vector, const Tensor& result);
-  void add_pull(const Sampler& change, const Tensor& result) const;
+  void add_to_data(const Sampler& change) { data_ = data_.add(sample(change)); }
 
   [[nodiscard]] Tensor signatures() const;
   void add_mean_block(const std::vector<Index>& patches, const Tensor& block) const;
@@ -36,6 +36,8 @@ class ResidualBatch {
   [[nodiscard]] Index times() const { return rule_.times.numel(); }
   [[nodiscard]] Index places() const { return rule_.places.size(1); }
 
+  /// [equations, times, members, places], on the device.
+  [[nodiscard]] Tensor sample(const Sampler& data) const;
   template <class T>
   void for_each_tile(const std::function<void(int, Range)>& work) const;
   /// The forms' values, [forms, times * the tile's patches * places].

@@ -1,40 +1,34 @@
 #include <ATen/ops/cat.h>
-#include <ATen/ops/pad.h>
 #include <ATen/ops/zeros.h>
 
 #include "march/trainers.hpp"
-#include "tppinn/chebyshev/gauss_newton.hpp"
-#include "tppinn/stage/slab.hpp"
+#include "tppinn/stage/measurement.hpp"
 #include "tppinn/stage/stage.hpp"
 
 namespace tppinn::march {
 namespace {
 
-using chebyshev::Purpose;
-
 // A fit that is this far within its target need not converge. The fields may turn out a thousand
 // times smaller than the residuals were scaled for, and the fit must then be no worse than it.
 constexpr double far_within = 1e-3;
-// Errors along time have one sign, and add up from slab to slab, as those across space do not.
-constexpr double weight_of_time = 4;
 constexpr Index points_to_show = 256;
 // In the order of `Fit::Stop`, from the best to the worst.
 constexpr std::array stop_names{"converged", "tolerance", "stalled", "no_descent"};
 
-/// [patches, axes]: what the loss would gain if a patch lost its last terms along an axis. The
-/// terms that it lacks are their like, so this tells along which axis its error lies.
-Tensor tails_of(const Tensor& coefficients, const chebyshev::Mesh& mesh,
-                const chebyshev::GaussNewton& solver) {
-  const Tensor tails = at::zeros({mesh.mine.count, expr::axis_count}, coefficients.options());
-  for (const expr::Axis axis : mesh.axes()) {
-    const Tensor mask = compute::to_tensor(chebyshev::tail_along(mesh.terms, axis))
-                            .repeat(std::ssize(mesh.amplitudes));
-    const Tensor tail =
-        coefficients.mul(at::pad(mask, {0, mesh.width() - mesh.size()}).to(coefficients.options()));
-    tails.select(1, axis).copy_(solver.product(tail).mul_(tail).sum(1).abs_());
-  }
-  tails.select(1, expr::T).mul_(weight_of_time);
-  return tails;
+/// A measurement as one row of numbers, and back.
+Tensor to_row(const stage::Measurement& found) {
+  const Tensor columns =
+      compute::to_tensor({found.means, found.variances, found.errors, found.unresolved});
+  return at::cat({columns.flatten(), compute::to_tensor(found.place),
+                  compute::to_tensor(std::span(&found.span, 1))});
+}
+
+stage::Measurement from_row(const Tensor& row) {
+  const auto columns = compute::to_rows(row.slice(0, 0, -1 - expr::axis_count).view({4, -1}));
+  stage::Measurement found{row[-1].item<double>(), columns[0], columns[1], columns[2], columns[3]};
+  std::ranges::copy(compute::to_vector(row.slice(0, -1 - expr::axis_count, -1)),
+                    found.place.begin());
+  return found;
 }
 
 /// A slab is one step of the run's: no checkpoint falls inside it. `Progress::phase_steps` counts
@@ -46,20 +40,22 @@ class BatchedTrainer : public Trainer {
         session_(session),
         state_(session.state),
         progress_(session.progress),
-        handoff_(stage::survey(context, state_.previous, progress_.attempt.time.lower)),
+        handoff_(stage::survey(context, state_.previous, progress_.attempt.time.lower,
+                               progress_.attempt.least_sizes)),
         architecture_(stage::batched_architecture(context, progress_.attempt, handoff_)),
+        finer_(stage::finer_architecture(context, architecture_)),
         slabs_(architecture_.partition().count(expr::T)) {}
 
   void begin(const std::optional<network::Model>& /*donor*/) override {
-    const auto zeros = [](Index count) { return at::zeros({count}, at::kDouble); };
+    const auto zeros = [](at::IntArrayRef shape) { return at::zeros(shape, at::kDouble); };
+    const Index patches = architecture_.partition().count();
     state_.trained = zeros(architecture_.parameter_count());
-    state_.optimizer = {
-        {"drift", zeros(architecture_.parameter_count())},
-        {"squares", zeros(architecture_.partition().count())},
-        {"tails",
-         zeros(architecture_.partition().count() * expr::axis_count).view({-1, expr::axis_count})},
-        {"terms", zeros(stage::term_names.size())},
-        {"stop", zeros(1)}};
+    state_.optimizer = {{"error", zeros(finer_.parameter_count())},
+                        {"measurements", zeros({slabs_, (4 * context_.problem().components()) +
+                                                            expr::axis_count + 1})},
+                        {"indicators", zeros({patches, expr::axis_count})},
+                        {"terms", zeros(stage::term_names.size())},
+                        {"stop", zeros(1)}};
   }
 
   void train() override {
@@ -73,26 +69,27 @@ class BatchedTrainer : public Trainer {
 
   Assessment assess() override {
     network::Model model{architecture_, state_.trained};
-    const std::vector<double> squares = compute::to_vector(state_.optimizer.at("squares"));
-    stage::LocalError error =
-        stage::relative_to_fields(context_, progress_.attempt, handoff_, model, squares, 0);
-    error.tails = compute::to_rows(state_.optimizer.at("tails"));
-    return {model,
-            error,
-            {.method = problem::Method::LevenbergMarquardt,
-             .terms = compute::to_vector(state_.optimizer.at("terms")),
-             .done = 1,
-             .model = [model] { return model; }}};
+    const Tensor indicators = state_.optimizer.at("indicators");
+    Assessment result{model,
+                      {.equations = std::sqrt(indicators.sum().item<double>()),
+                       .squares = compute::to_vector(indicators.sum(1)),
+                       .tails = compute::to_rows(indicators)},
+                      {.method = problem::Method::LevenbergMarquardt,
+                       .terms = compute::to_vector(state_.optimizer.at("terms")),
+                       .done = 1,
+                       .model = [model] { return model; }}};
+    for (const Tensor& row : state_.optimizer.at("measurements").unbind())
+      result.measurements.push_back(from_row(row));
+    result.error_field = network::Model{finer_, state_.optimizer.at("error")}.slab(slabs_ - 1);
+    return result;
   }
-
-  Tensor propagate_error() override { return state_.optimizer.at("drift"); }
 
   [[nodiscard]] std::map<std::string, Tensor> some_points() const override {
     const network::Partition partition = architecture_.partition();
     const chebyshev::Mesh mesh({comm::Communicator::self(), context_.device(), 0}, partition,
                                context_.domain().periodic, architecture_.degrees, {});
     const auto pick = [&](const std::optional<chebyshev::Face>& face) {
-      const Tensor points = mesh.rule(face, Purpose::Check).points();
+      const Tensor points = mesh.rule(face).points();
       const std::vector<Index> members = mesh.members(face);
       return mesh.place(points.slice(1, 0, std::nullopt,
                                      (points.size(1) * std::ssize(members) / points_to_show) | 1),
@@ -107,41 +104,34 @@ class BatchedTrainer : public Trainer {
   }
 
  private:
-  /// What the slab starts from: the one before it in these parameters, or else `earlier`.
-  [[nodiscard]] std::optional<network::Model> before(
-      Index position, const Tensor& parameters,
-      const std::optional<network::Model>& earlier) const {
-    return position == 0 ? earlier : network::Model{architecture_, parameters}.slab(position - 1);
-  }
-
   void solve(Index position) {
-    const Tensor drifts = state_.optimizer.at("drift");
-    const auto fields = before(position, state_.trained, state_.previous);
+    std::optional<network::Model> fields = state_.previous;
+    stage::Shadow shadow = state_.shadow;
+    if (position > 0) {
+      fields = network::Model{architecture_, state_.trained}.slab(position - 1);
+      shadow = {network::Model{finer_, state_.optimizer.at("error")}.slab(position - 1)};
+    }
     const stage::Slab slab(context_, architecture_, handoff_, position, fields);
-    chebyshev::LeastSquares problem = slab.problem(Purpose::Fit);
+    chebyshev::LeastSquares problem = slab.problem();
     chebyshev::GaussNewton solver(problem, session_.poll);
     const double enough =
         std::pow(far_within * std::min(progress_.attempt.target,
                                        context_.config.training.tolerance.value_or(0)),
                  2) /
         static_cast<double>(slabs_);
-    const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields, true), enough);
-    const chebyshev::Linearization check = slab.problem(Purpose::Check).linearize(fit.coefficients);
-    session_.require_finite(check.loss() + fit.path.back().loss());
+    const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields), enough);
+    session_.require_finite(fit.path.back().loss());
 
-    // The step that the other points ask for is a sample of this slab's own error.
-    const auto inherited = before(position, drifts, state_.previous_drift());
-    Tensor pull = check.projection.neg();
-    if (inherited) pull.add_(problem.pull_of(slab.state_of(inherited)));
-    const Tensor drift =
-        solver.solve(pull, inherited ? slab.first_guess(inherited, false) : slab.mesh().zeros());
-    const Tensor tails = tails_of(fit.coefficients, slab.mesh(), solver);
+    const stage::Slab finer(context_, finer_, handoff_, position, fields);
+    const auto [measurement, field, indicators] =
+        stage::measure_error(context_, progress_.attempt, {slab, fit.coefficients, solver}, finer,
+                             stage::inherited_error(context_, fields, shadow), session_.poll);
 
     record(slab, fit, position);
     slab.store(fit.coefficients, state_.trained);
-    slab.store(drift, drifts);
-    slab.store_by_patch(check.squares, state_.optimizer.at("squares"));
-    slab.store_by_patch(tails, state_.optimizer.at("tails"));
+    finer.store(field.nan_to_num(0, 0, 0), state_.optimizer.at("error"));
+    slab.store_by_patch(indicators.nan_to_num(0, 1), state_.optimizer.at("indicators"));
+    state_.optimizer.at("measurements")[position].copy_(to_row(measurement));
   }
 
   /// Before the slab is stored.
@@ -173,7 +163,7 @@ class BatchedTrainer : public Trainer {
   store::Checkpoint& state_;
   stage::Progress& progress_;
   stage::Handoff handoff_;
-  network::Architecture architecture_;
+  network::Architecture architecture_, finer_;
   Index slabs_;
 };
 

@@ -1,7 +1,6 @@
 #include "tppinn/march/bench.hpp"
 
 #include "march/consensus.hpp"
-#include "tppinn/adapt/planning.hpp"
 #include "tppinn/chebyshev/preconditioner.hpp"
 #include "tppinn/march/job.hpp"
 #include "tppinn/stage/ansatz.hpp"
@@ -27,8 +26,8 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
   const stage::Handoff handoff = stage::survey(context, none, attempt.time.lower);
   const network::Architecture architecture = stage::batched_architecture(context, attempt, handoff);
   const stage::Slab slab(context, architecture, handoff, 0, none);
-  chebyshev::LeastSquares problem = slab.problem(chebyshev::Purpose::Fit);
-  const chebyshev::Linearization here = problem.linearize(slab.first_guess(none, true));
+  chebyshev::LeastSquares problem = slab.problem();
+  const chebyshev::Linearization here = problem.linearize(slab.first_guess(none));
   const auto preconditioner = chebyshev::Preconditioner::create(problem);
   const Tensor residual = here.projection.to(preconditioner->precision());
   double solve = 0;
@@ -56,7 +55,7 @@ StepTiming time_iterations(const stage::RunContext& context, const stage::Attemp
   return {.method = problem::Method::LevenbergMarquardt,
           .steps = taken,
           .parameters = patches * slab.mesh().size(),
-          .points = patches * slab.mesh().rule({}, chebyshev::Purpose::Fit).weights().numel(),
+          .points = patches * slab.mesh().rule({}).weights().numel(),
           .total = each(total),
           .compute = each(total - solve - reduce),
           .reduce = each(reduce),
@@ -71,9 +70,8 @@ std::vector<StepTiming> time_steps(const stage::RunContext& context, Index steps
   double compute = 0;
   double reduce = 0;
   stage::Progress first;
-  decide_on_root(ranks, first, [&] {
-    first.attempt = adapt::plan_attempt(context, {}, 1, context.domain().time().lower);
-  });
+  first.attempt.time.lower = context.domain().time().lower;
+  plan_on_root(context, first);
   if (stage::is_batched(context, first.attempt))
     return {time_iterations(context, first.attempt, steps, seconds)};
   stage::Stage stage(context, first.attempt, std::nullopt,

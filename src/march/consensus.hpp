@@ -1,8 +1,7 @@
 // Decisions that all ranks must share to the last bit.
 #pragma once
 
-#include "tppinn/comm/communicator.hpp"
-#include "tppinn/stage/records.hpp"
+#include "tppinn/march/trainer.hpp"
 
 namespace tppinn::march {
 
@@ -14,5 +13,14 @@ inline void decide_on_root(const comm::Communicator& ranks, stage::Progress& pro
   ranks.on_root(rule);
   if (ranks.size() > 1) progress = stage::parse_progress(ranks.agree(stage::to_text(progress)));
 }
+
+/// Fills in the attempt from its stage, its start and its retries. It ends by `until`.
+void plan_on_root(const stage::RunContext& context, stage::Progress& progress,
+                  double until = INFINITY);
+
+/// Returns whether the attempt stands, with its measurements booked. If it does not, the progress
+/// is that of the next try. With `has_companion`, its measurements are still to come.
+bool judge_on_root(const stage::RunContext& context, const Assessment& result, bool has_companion,
+                   stage::Progress& progress);
 
 }  // namespace tppinn::march

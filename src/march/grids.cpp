@@ -67,25 +67,12 @@ problem::Grid at_times(problem::Grid grid, comm::Range times, Index stride) {
   return grid;
 }
 
-problem::Grid quadrature_grid(const stage::RunContext& context, expr::Column times) {
+problem::Grid fine_grid(const stage::RunContext& context, expr::Column times) {
   problem::Grid grid;
   for (const expr::Axis axis : expr::all_axes)
     grid.axes[axis] = natural_axis(context, axis, is_line(context) ? 4 : 1);
   grid.axes[expr::T] = std::move(times);
   return grid;
-}
-
-Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid) {
-  const auto along = [&](expr::Axis axis) {
-    const std::size_t count = grid.axes[axis].size();
-    if (count == 1) return compute::to_tensor(std::vector{1.0});
-    expr::Column weights(count, 1);
-    for (std::size_t n = 1; n + 1 < count && !domain.periodic[axis]; ++n)
-      weights[n] = n % 2 == 1 ? 4 : 2;
-    const Tensor relative = compute::to_tensor(weights);
-    return relative.mul(domain.box[axis].length()).div(relative.sum());
-  };
-  return along(expr::Z).outer(along(expr::Y).outer(along(expr::X)).flatten()).flatten();
 }
 
 problem::Grid trace_grid(const stage::RunContext& context, const problem::Grid& output,

@@ -2,23 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "march/companion.hpp"
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
-#include "tppinn/adapt/budget.hpp"
-#include "tppinn/adapt/controller.hpp"
-#include "tppinn/adapt/planning.hpp"
+#include "tppinn/adapt/outlook.hpp"
 #include "tppinn/march/memory.hpp"
-#include "tppinn/network/polynomials.hpp"
 #include "tppinn/network/storage.hpp"
 #include "tppinn/stage/ansatz.hpp"
 
 namespace tppinn::march {
-namespace {
-
-// Beyond the size of the fields, the drift only has to stay finite.
-constexpr double largest_drift = 1e12;
-
-}  // namespace
 
 Marcher::Marcher(const stage::RunContext& context, const ReferenceSolution& reference,
                  const store::Store& store, const Job& job, store::Checkpoint state)
@@ -56,19 +48,28 @@ void Marcher::run() {
 bool Marcher::train_pass() {
   const Interval& horizon = context_.domain().time();
   open_pass();
-  while (progress_.attempt.time.lower < horizon.upper) train_stage();
-  const stage::ControllerState last = progress_.experience;
-  decide_on_root(context_.ranks(), progress_, [&] {
-    const auto next = adapt::next_pass(context_, last);
-    if (!next) return;
-    job_.observer->note(
-        fmt::format("errors have grown to about {:.1e}; starting again, {:.2g} times as carefully",
-                    adapt::estimate_error(last, horizon.length()), last.caution / next->caution));
-    progress_ = {};
-    progress_.attempt.time = {horizon.lower, horizon.lower};
-    progress_.experience = *next;
-  });
-  if (progress_.experience.pass == last.pass) return false;
+  const int pass = progress_.experience.pass;
+  for (;; train_stage()) {
+    // An attempt that has begun was already thought worth making.
+    if (state_.trained.defined() || progress_.attempt.retries > 0) continue;
+    bool goes_on = false;
+    decide_on_root(context_.ranks(), progress_, [&] {
+      const stage::ControllerState& state = progress_.experience;
+      const double time = progress_.attempt.time.lower;
+      const adapt::Outlook outlook = adapt::look_ahead(context_, state, time);
+      goes_on = time < horizon.upper && !outlook.is_hopeless && !outlook.next_pass;
+      if (!outlook.next_pass) return;
+      job_.observer->note(
+          fmt::format("at t = {:.4g}, the error is heading for {:.1e}; starting again, {:.2g} "
+                      "times as carefully",
+                      time, outlook.error, state.caution / outlook.next_pass->caution));
+      progress_ = {};
+      progress_.attempt.time = {horizon.lower, horizon.lower};
+      progress_.experience = *outlook.next_pass;
+    });
+    if (!context_.ranks().any(goes_on)) break;
+  }
+  if (progress_.experience.pass == pass) return false;
   state_ = {};
   return true;
 }
@@ -79,15 +80,9 @@ void Marcher::train_stage() {
 }
 
 std::optional<network::Model> Marcher::train_attempt(const std::optional<network::Model>& donor) {
-  const comm::Communicator& ranks = context_.ranks();
-  stage::Attempt& attempt = progress_.attempt;
+  const stage::Attempt& attempt = progress_.attempt;
   const bool is_new = !state_.trained.defined();
-  if (is_new) {
-    decide_on_root(ranks, progress_, [&] {
-      attempt = adapt::plan_attempt(context_, progress_.experience, attempt.stage,
-                                    attempt.time.lower, attempt.retries);
-    });
-  }
+  if (is_new) plan_on_root(context_, progress_);
   require_memory(context_, attempt);
   const Session session{.state = state_,
                         .progress = progress_,
@@ -104,60 +99,27 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
   if (!attempt.cuts[expr::T].empty()) save();
   const Assessment result = trainer->assess();
 
-  // A stop while the drift is carried must find the progress as it was before judgement.
+  // A stop while the companion marches must find the progress as it was before judgement.
   stage::Progress judged = progress_;
-  bool stands = false;
-  decide_on_root(ranks, judged, [&] {
-    const adapt::Verdict verdict = adapt::decide(
-        context_, judged.experience,
-        {attempt, judged.attempt_steps, result.error,
-         adapt::apportion(context_.scales, result.model, result.error), result.unknowns});
-    stands = verdict.decision == adapt::Decision::Accept;
-    judged.experience = verdict.state;
-  });
-  if (!ranks.any(stands)) {
-    progress_ = {.attempt = judged.attempt,
-                 .experience = judged.experience,
-                 .stage_steps = judged.stage_steps,
-                 .best = {},
-                 .stops = {}};
-    ++attempt.retries;
+  const bool has_companion = result.measurements.empty() && can_have_companion(context_);
+  if (!judge_on_root(context_, result, has_companion, judged)) {
+    progress_ = judged;
     state_.trained.reset();
     state_.optimizer.clear();
     return result.model;
   }
-  Tensor drift = trainer->propagate_error();
-  if (drift.defined())
-    drift = account_for({result.model.architecture, drift}, result.error.size, judged.experience);
+  stage::Shadow shadow{result.error_field};
+  if (has_companion) shadow = accompany(context_, session, result.model, judged);
   progress_ = judged;
   log(result.last);
-  finish_stages(result, drift, trainer->some_points());
+  finish_stages(result, shadow, trainer->some_points());
   return std::nullopt;
 }
 
-Tensor Marcher::account_for(const network::Model& drift, double size_of_fields,
-                            stage::ControllerState& experience) const {
-  const double size = context_.ranks().agree(network::size_of_polynomials(drift) / size_of_fields);
-  if (std::isfinite(size)) {
-    experience.squared_drift += size * size * progress_.attempt.time.length();
-    return drift.parameters.mul(std::min(1.0, largest_drift / size));
-  }
-  // An error that cannot be followed may be as large as the fields, all through the horizon.
-  const double horizon = context_.domain().time().length();
-  if (experience.squared_drift >= horizon) return {};
-  experience.squared_drift = horizon;
-  if (context_.ranks().is_root()) {
-    job_.observer->note(fmt::format(
-        "the linearised equations cannot be solved in stage {}, so the growth of errors "
-        "is unknown, and the estimate vouches for no digit",
-        progress_.attempt.stage));
-  }
-  return {};
-}
-
-void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
+void Marcher::finish_stages(const Assessment& result, const stage::Shadow& shadow,
                             const std::map<std::string, Tensor>& points) {
-  const auto& [model, error, last, unknowns] = result;
+  const network::Model& model = result.model;
+  const stage::Estimates& unknowns = result.unknowns;
   const bool is_joint = context_.problem().is_inverse();
   const network::Partition by_stage{
       {}, network::in_time(is_joint ? progress_.attempt.cuts[expr::T] : std::vector<double>())};
@@ -166,13 +128,13 @@ void Marcher::finish_stages(const Assessment& result, const Tensor& drift,
   for (const auto& [term, all] : points) members[term] = by_stage.sort(all);
   store::FinishedStage finished{{.attempt = progress_.attempt,
                                  .steps = progress_.stage_steps,
-                                 .loss = last.loss(),
-                                 .local_error = error.equations / std::sqrt(count),
+                                 .loss = result.last.loss(),
+                                 .local_error = result.error.equations / std::sqrt(count),
                                  .stops = progress_.stops,
                                  .experience = progress_.experience,
                                  .unknowns = unknowns},
                                 {},
-                                drift};
+                                shadow};
   for (Index n = 0; n < count; ++n) {
     finished.model = is_joint ? model.slab(n) : model;
     finished.record.attempt.cuts = finished.model.architecture.cuts;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "tppinn/adapt/ledger.hpp"
 #include "tppinn/march/grids.hpp"
 #include "tppinn/network/evaluate.hpp"
 
@@ -52,6 +53,33 @@ std::optional<store::Errors> SquaredErrors::relative() const {
   // Against a reference of zero, the error is the absolute one.
   const double size = reference > 0 ? reference : count;
   return store::Errors{std::sqrt(complex / size), std::sqrt(modulus / size)};
+}
+
+void FieldErrors::add(const stage::RunContext& context, const Tensor& values,
+                      const Tensor& reference) {
+  const Tensor wanted = reference.flatten(2).clone();
+  const Tensor errors = values.flatten(2).sub(wanted);
+  for (const problem::Field& field : context.problem().fields) {
+    const auto own = [&](const Tensor& all) {
+      return all.narrow(0, field.component, field.width());
+    };
+    if (context.problem().floats(field)) {
+      for (const Tensor& all : {wanted, errors}) own(all).sub_(own(all).mean(2, true));
+    }
+    if (context.config.training.metric == problem::Metric::Modulus) {
+      const auto modulus = [](const Tensor& parts) { return parts.square().sum(0).sqrt_(); };
+      const Tensor gap = modulus(own(wanted).add(own(errors))).sub_(modulus(own(wanted)));
+      own(errors).zero_()[0].copy_(gap);
+    }
+  }
+  const Tensor means = wanted.mean({1, 2}, true);
+  sums_ = adapt::merged(sums_, {static_cast<double>(wanted[0].numel()), compute::to_vector(means),
+                                compute::to_vector(wanted.sub_(means).square_().mean({1, 2})),
+                                compute::to_vector(errors.square_().mean({1, 2}))});
+}
+
+std::vector<double> FieldErrors::relative(const stage::RunContext& context) const {
+  return sums_.span > 0 ? adapt::relative_errors(context, sums_) : std::vector<double>();
 }
 
 SquaredErrors squared_errors(const problem::Problem& problem, const Tensor& values,

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "march/solution_writer.hpp"
-#include "tppinn/adapt/budget.hpp"
+#include "march/verdict.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/stage/ansatz.hpp"
@@ -97,57 +97,6 @@ class Run {
   bool writes_config_ = false;
 };
 
-std::string advice(const stage::RunContext& context, const stage::ControllerState& experience) {
-  if (context.is_ill_posed)
-    return "the problem is ill-posed, which limits any method; shorten the horizon";
-  if (experience.squared_drift > experience.squared_error * context.domain().time().length()) {
-    return "the equations magnify small errors; shorten the horizon, or start again with --fresh "
-           "and a smaller tolerance";
-  }
-  return "if you have set the stages, the network or the optimisers, give them more or leave them "
-         "to the engine; if not, look for jumps in the data, and list those in time in "
-         "domain.breaks";
-}
-
-/// Whether the error measured against the reference tells on which side of the tolerance the true
-/// error is. The two differ by up to the reference's own.
-bool is_decisive(double measured, double reference_error, double tolerance) {
-  constexpr double negligible = 0.1;  // of the tolerance
-  constexpr double doubt = 2;         // the reference's error is itself an estimate
-  return reference_error <= negligible * tolerance ||
-         std::abs(measured - tolerance) > doubt * reference_error;
-}
-
-/// By the reference where that is good enough to tell, and otherwise by the estimate.
-void judge_accuracy(const stage::RunContext& context, Summary& summary) {
-  const problem::TrainingPlan& training = context.config.training;
-  if (summary.status != Status::Done || !training.tolerance) return;
-  const double tolerance = *training.tolerance;
-  const double reference_error = summary.reference_error.value_or(0);
-  std::optional<double> measured;
-  if (const auto& errors = summary.errors)
-    measured = training.metric == problem::Metric::Modulus ? errors->l2_modulus : errors->l2;
-  if (measured && !is_decisive(*measured, reference_error, tolerance)) {
-    measured.reset();
-    summary.message = fmt::format(
-        "the reference, with an error of {:.1e}, is too coarse to judge by, so the estimate does",
-        reference_error);
-  }
-
-  // Boundary values from the reference bring its error with them, and no residual shows that.
-  const double inherited = context.traces.empty() ? 0 : reference_error;
-  const double error = measured.value_or(summary.estimate.value_or(0) + inherited);
-  if (error * (measured ? 1 : adapt::control.margin) <= tolerance) return;
-  summary.status = Status::Inaccurate;
-  summary.message +=
-      fmt::format("{}the {} error, {:.2e}, is {} the tolerance, {:.2e}: {}",
-                  summary.message.empty() ? "" : "; ", measured ? "measured" : "estimated", error,
-                  error > tolerance ? "above" : "not safely below", tolerance,
-                  !measured && inherited > error / 2
-                      ? "the boundary values come from the reference; lower reference.tolerance"
-                      : advice(context, summary.stages.back().first.experience));
-}
-
 }  // namespace
 
 Summary train(stage::RunContext& context, const Job& job) {
@@ -222,7 +171,9 @@ Summary solve_reference(stage::RunContext& context, const Job& job) {
     summary.reference_kind = "spectral";
     if (summary.status != Status::Done) return;
     SolutionWriter writer(context, reference, job.paths.solution(), times);
-    writer.append(requests, answers);
+    writer.append(answers.front());
+    if (requests.size() > 1)
+      writer.integrate({0, times}, {}, fourier_sampler(context, requests.back(), answers.back()));
     writer.finish(summary);
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;
     summary.status = Status::Inaccurate;

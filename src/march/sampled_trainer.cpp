@@ -2,7 +2,6 @@
 #include "march/trainers.hpp"
 #include "tppinn/adapt/stopping.hpp"
 #include "tppinn/inverse/inference.hpp"
-#include "tppinn/stage/propagated_error.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -48,15 +47,6 @@ class SampledTrainer : public Trainer {
     return {stage_.model(state_.trained), error,
             entry(stage_.design().optimizers.back(), last, true),
             inverse::estimate_unknowns(context_, progress_.attempt, stage_, state_.trained)};
-  }
-
-  Tensor propagate_error() override {
-    // It takes a Gram matrix, which optimisers that the user has chosen may have no room for.
-    if (!progress_.attempt.has_polynomials() || context_.problem().is_inverse() ||
-        !plan_.optimizers.empty()) {
-      return {};
-    }
-    return stage::propagate_error(context_, stage_, state_.trained, state_.previous_drift());
   }
 
   [[nodiscard]] std::map<std::string, Tensor> some_points() const override {

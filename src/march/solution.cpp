@@ -1,5 +1,6 @@
 #include "march/solution_writer.hpp"
-#include "tppinn/adapt/budget.hpp"
+#include "tppinn/adapt/ledger.hpp"
+#include "tppinn/march/grids.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -10,18 +11,19 @@ constexpr Index batch_points = Index{1} << 18;
 SquaredErrors write_stage(const stage::RunContext& context, const problem::Grid& grid,
                           const store::FinishedStage& stage, comm::Range times,
                           SolutionWriter& writer) {
-  const Index batch =
-      compute::ceil_div(batch_points, requests_for(context, grid, {0, 1}).back().grid.size());
+  const Index batch = compute::ceil_div(batch_points, grid.size() / grid.shape()[0]);
   SquaredErrors errors;
   for (Index first = times.first; first < times.end(); first += batch) {
-    const auto requests =
-        requests_for(context, grid, {first, std::min(batch, times.end() - first)});
-    std::vector<Tensor> answers;
-    answers.reserve(requests.size());
-    for (const reference::Request& request : requests)
-      answers.push_back(sample_model(context, stage.model, request));
-    errors += writer.append(requests, answers, stage.record.unknowns.values);
+    const comm::Range some{first, std::min(batch, times.end() - first)};
+    errors += writer.append(
+        sample_model(context, stage.model, {at_times(grid, some), context.problem().values()}));
   }
+  writer.integrate(
+      times, stage.model.architecture.cuts,
+      [&](const reference::Request& request) {
+        return sample_model(context, stage.model, request);
+      },
+      stage.record.unknowns.values);
   return errors;
 }
 
@@ -33,8 +35,13 @@ void assemble(const stage::RunContext& context, const ReferenceSolution& referen
   if (finished == 0) return;
   const problem::Grid& grid = reference.grid();
   const stage::StageRecord last = paths.read_stage(finished).record;
-  summary.estimate = adapt::estimate_error(last.experience,
-                                           last.attempt.time.upper - context.domain().time().lower);
+  const adapt::Estimate estimate = adapt::estimate_error(context, last.experience);
+  summary.field_estimates = estimate.fields;
+  summary.estimate = std::ranges::max(estimate.fields);
+  if (context.problem().is_inverse()) {
+    summary.misfit = last.unknowns.misfit;
+    summary.systematic_misfit = last.unknowns.systematic;
+  }
   summary.unknowns = inverse::findings(context.problem(), last.unknowns, grid);
 
   SolutionWriter writer(context, reference, paths.solution(),

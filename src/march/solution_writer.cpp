@@ -14,13 +14,6 @@ Tensor joined(const Tensor& parts, Index first, bool is_complex) {
   return is_complex ? at::complex(parts[first], parts[first + 1]) : parts[first];
 }
 
-std::vector<expr::Real> densities_of(const problem::Problem& problem) {
-  std::vector<expr::Real> parts;
-  for (const problem::Observable& observable : problem.observables)
-    parts.insert(parts.end(), {observable.density.re, observable.density.im});
-  return parts;
-}
-
 }  // namespace
 
 std::vector<reference::Request> requests_for(const stage::RunContext& context,
@@ -28,9 +21,7 @@ std::vector<reference::Request> requests_for(const stage::RunContext& context,
   const problem::Problem& problem = context.problem();
   std::vector<reference::Request> all{{at_times(grid, times), problem.values()}};
   if (problem.observables.empty()) return all;
-  auto symbols = fields_in(densities_of(problem));
-  if (symbols.empty()) symbols = problem.values();
-  all.push_back({quadrature_grid(context, all.front().grid.axes[expr::T]), symbols});
+  all.push_back({fine_grid(context, all.front().grid.axes[expr::T]), observed_symbols(problem)});
   return all;
 }
 
@@ -44,17 +35,15 @@ SolutionWriter::SolutionWriter(const stage::RunContext& context, const Reference
       magnitudes_(integrals_.clone()),
       times_(times) {}
 
-SquaredErrors SolutionWriter::append(const std::vector<reference::Request>& requests,
-                                     const std::vector<Tensor>& answers,
-                                     const std::vector<double>& unknowns) {
-  const comm::Range times{filled_, answers.front().size(1)};
+SquaredErrors SolutionWriter::append(const Tensor& values) {
+  const comm::Range times{filled_, values.size(1)};
   SquaredErrors errors;
-  stream("", answers.front());
+  stream("", values);
   if (const Tensor wanted = reference_.values(times); wanted.defined()) {
     stream("reference/", wanted);
-    errors_ += errors = squared_errors(context_.problem(), answers.front(), wanted);
+    errors_ += errors = squared_errors(context_.problem(), values, wanted);
+    field_errors_.add(context_, values, wanted);
   }
-  if (requests.size() > 1) integrate(requests.back(), answers.back(), unknowns);
   filled_ = times.end();
   return errors;
 }
@@ -71,25 +60,13 @@ void SolutionWriter::stream(const std::string& group, const Tensor& values) {
   }
 }
 
-void SolutionWriter::integrate(const reference::Request& request, const Tensor& answer,
-                               const std::vector<double>& unknowns) {
-  std::vector<expr::Symbol> inputs;
-  for (const expr::Axis axis : expr::all_axes) inputs.push_back(expr::Symbol::coordinate(axis));
-  inputs.insert(inputs.end(), request.symbols.begin(), request.symbols.end());
-  auto columns = request.grid.points();
-  std::ranges::move(compute::to_rows(answer.flatten(1)), std::back_inserter(columns));
-  for (int n = 0; n < std::ssize(unknowns); ++n) {
-    inputs.push_back(expr::Symbol::unknown(n));
-    columns.emplace_back(request.grid.size(), unknowns[n]);
-  }
-
-  const Index count = answer.size(1);
-  const Tensor densities =
-      compute::to_tensor(expr::Tape(inputs, densities_of(context_.problem())).evaluate(columns))
-          .view({integrals_.size(0), count, -1})
-          .mul_(quadrature_weights(context_.domain(), request.grid));
-  integrals_.narrow(1, filled_, count).copy_(densities.sum(2));
-  magnitudes_.narrow(1, filled_, count).copy_(densities.abs_().sum(2));
+void SolutionWriter::integrate(comm::Range times, const network::Cuts& cuts,
+                               const GridSampler& fields, const std::vector<double>& unknowns) {
+  if (context_.problem().observables.empty() || times.count == 0) return;
+  const Integrals found = integrate_observables(
+      context_, at_times(reference_.grid(), times).axes[expr::T], cuts, fields, unknowns);
+  integrals_.narrow(1, times.first, times.count).copy_(found.values);
+  magnitudes_.narrow(1, times.first, times.count).copy_(found.magnitudes);
 }
 
 std::vector<Conservation> SolutionWriter::conservation() const {
@@ -111,21 +88,25 @@ void SolutionWriter::finish(Summary& summary) {
   const problem::Grid grid = at_times(reference_.grid(), {0, times_});
   for (const expr::Axis axis : problem.domain.axes())
     rest_.arrays[problem.domain.names[axis]] = compute::to_tensor(grid.axes[axis]);
-  const auto add = [&](const std::string& name, const Tensor& series, expr::Axis axis) {
-    rest_.arrays[name] = series.slice(0, 0, std::ssize(grid.axes[axis]));
-    rest_.axes[name] = {problem.domain.names[axis]};
+  const auto add = [&](const std::string& name, Tensor values,
+                       const std::vector<expr::Axis>& axes) {
+    for (int dimension = 0; const expr::Axis axis : axes) {
+      values = values.slice(dimension++, 0, std::ssize(grid.axes[axis]));
+      rest_.axes[name].push_back(problem.domain.names[axis]);
+    }
+    rest_.arrays[name] = values;
   };
   for (Index n = 0; const problem::Observable& observable : problem.observables) {
     add((observable.is_invariant ? "invariants/" : "observables/") + observable.name,
-        joined(integrals_, 2 * n++, !observable.density.im.is(0)), expr::T);
+        joined(integrals_, 2 * n++, !observable.density.im.is(0)), {expr::T});
   }
   for (const inverse::Finding& function : summary.unknowns) {
-    if (!function.axis) continue;
-    add("unknowns/" + function.name, compute::to_tensor(function.values), *function.axis);
-    add("standard_errors/" + function.name, compute::to_tensor(function.standard_errors),
-        *function.axis);
+    if (function.axes.empty()) continue;
+    add("unknowns/" + function.name, function.values, function.axes);
+    add("standard_errors/" + function.name, function.standard_errors, function.axes);
   }
   summary.errors = errors_.relative();
+  summary.field_errors = field_errors_.relative(context_);
   summary.invariants = conservation();
   // The folder was looked over when the job began, which may be days ago.
   if (store::is_taken(path_) && !store::is_solution(path_))

@@ -1,12 +1,13 @@
 // Streams a solution to solution.h5, some times after others, and adds up its errors and integrals.
 #pragma once
 
+#include "march/integrals.hpp"
 #include "tppinn/march/results.hpp"
 
 namespace tppinn::march {
 
-/// What the solution at some of the output times is made of: the fields on the output grid, and, if
-/// there are observables, what they depend on, on the quadrature grid.
+/// What the spectral solver is asked for at some of the output times: the fields on the output
+/// grid, and, if there are observables, what they depend on, on a finer one.
 std::vector<reference::Request> requests_for(const stage::RunContext& context,
                                              const problem::Grid& grid, comm::Range times);
 
@@ -16,17 +17,16 @@ class SolutionWriter {
   SolutionWriter(const stage::RunContext& context, const ReferenceSolution& reference,
                  io::Path path, Index times);
 
-  /// Takes the answers to the requests for the next times. Returns their squared errors.
-  SquaredErrors append(const std::vector<reference::Request>& requests,
-                       const std::vector<Tensor>& answers,
-                       const std::vector<double>& unknowns = {});
+  /// Takes the fields on the output grid at the next times. Returns their squared errors.
+  SquaredErrors append(const Tensor& values);
+  /// Works out the observables at some of the times, from fields that are smooth between `cuts`.
+  void integrate(comm::Range times, const network::Cuts& cuts, const GridSampler& fields,
+                 const std::vector<double>& unknowns = {});
   /// Completes the file, and fills in the summary's errors and invariants.
   void finish(Summary& summary);
 
  private:
   void stream(const std::string& group, const Tensor& values);
-  void integrate(const reference::Request& request, const Tensor& answer,
-                 const std::vector<double>& unknowns);
   [[nodiscard]] std::vector<Conservation> conservation() const;
 
   const stage::RunContext& context_;
@@ -37,6 +37,7 @@ class SolutionWriter {
   Tensor integrals_;  // [each observable's real and imaginary part, t]
   Tensor magnitudes_;
   SquaredErrors errors_;
+  FieldErrors field_errors_;
   Index times_;
   Index filled_ = 0;
 };

@@ -17,6 +17,15 @@ Json errors_of(const std::optional<store::Errors>& errors) {
           {"l2_modulus", errors ? Json(errors->l2_modulus) : Json()}};
 }
 
+/// A number, or lists of them within lists.
+Json nested(const Tensor& values) {
+  if (values.dim() == 0) return values.item<double>();
+  if (values.dim() == 1) return compute::to_vector(values);
+  Json rows;
+  for (const Tensor& row : values.unbind()) rows.push_back(nested(row));
+  return rows;
+}
+
 Json stored_degree(const stage::RunContext& context, const expr::MultiIndex& degree) {
   Json listed = degree;
   if (context.domain().dimensions() < 3) listed.erase(expr::Z);
@@ -58,13 +67,23 @@ void write_summary(const stage::RunContext& context, const Summary& summary, con
             {"devices", summary.devices},
             {"reduction", context.ranks().uses_nccl() ? "nccl" : "mpi"}};
   json["error"]["estimate"] = or_null(summary.estimate);
+  json["error"]["fields"] = json["error"]["field_estimates"] = Json::object();
+  const auto by_field = [&](const char* key, const std::vector<double>& errors) {
+    for (std::size_t n = 0; n < errors.size(); ++n)
+      json["error"][key][context.problem().fields[n].name] = errors[n];
+  };
+  by_field("fields", summary.field_errors.empty() ? summary.field_estimates : summary.field_errors);
+  by_field("field_estimates", summary.field_estimates);
+  if (summary.misfit)
+    json["misfit"] = {{"total", *summary.misfit},
+                      {"systematic", or_null(summary.systematic_misfit)}};
   for (const inverse::Finding& unknown : summary.unknowns) {
-    const auto whole_or_only = [&](const expr::Column& values) {
-      return unknown.axis ? Json(values) : Json(values.front());
-    };
-    json["unknowns"][unknown.name] = whole_or_only(unknown.values);
-    json["standard_errors"][unknown.name] = whole_or_only(unknown.standard_errors);
-    if (unknown.axis) json["unknown_axes"][unknown.name] = context.domain().names[*unknown.axis];
+    json["unknowns"][unknown.name] = nested(unknown.values);
+    json["standard_errors"][unknown.name] = nested(unknown.standard_errors);
+    std::string axes;
+    for (const expr::Axis axis : unknown.axes)
+      axes += (axes.empty() ? "" : ", ") + context.domain().names[axis];
+    if (!axes.empty()) json["unknown_axes"][unknown.name] = axes;
   }
   for (const Conservation& invariant : summary.invariants) {
     json["invariants"][invariant.name] = {

@@ -36,8 +36,7 @@ double patches_fed(const problem::PointCounts& points, const expr::MultiIndex& d
 expr::MultiIndex default_degree(const RunContext& context, double caution) {
   const problem::Problem& problem = context.problem();
   const auto axes = problem.domain.space_axes();
-  const double tolerance = caution * context.config.training.tolerance.value_or(
-                                         problem::TrainingPlan::default_tolerance);
+  const double tolerance = caution * context.tolerance();
   const double digits = std::clamp(-std::log10(tolerance), 1.0, most_digits.at(axes.size()));
   expr::MultiIndex degree{};
   for (const expr::Axis axis : axes) {
@@ -54,7 +53,6 @@ expr::MultiIndex default_degree(const RunContext& context, double caution) {
 /// Why patches could not be batched; empty if they could.
 std::string against_batching(const RunContext& context, const StagePlan& plan) {
   if (context.problem().is_inverse()) return "there are observations";
-  if (!context.problem().measured.empty()) return "boundary values come from the reference";
   if (!plan.optimizers.empty()) return "training.optimizers is set";
   if (plan.points.interior || plan.points.initial || plan.points.boundary)
     return "training.points is set";
@@ -92,6 +90,7 @@ std::string for_a_network(const RunContext& context, const StagePlan& plan,
     return fmt::format("'{}' obeys an elliptic equation, on which patches converge slowly",
                        field->name);
   // Unless they are batched, patches share one matrix over all their interfaces.
+  if (context.problem().is_inverse() && context.domain().dimensions() == 2) return "";
   return against_batching(context, plan);
 }
 

@@ -62,7 +62,8 @@ class Builder {
     sites.shift[axis] = problem_.domain.box[axis].length();
     ResidualBlock& block = add_block(Term::Boundary, end_points(patch, axis, false), sites);
     for (const Symbol& symbol : continuous(problem_, axis))
-      add(block, {jump(symbol)}, scaling_.symbol(symbol, patch));
+      add(block, {jump(symbol, graph_.constant(1), graph_.constant(1))},
+          scaling_.symbol(symbol, patch));
   }
 
   void add_interface(Index patch, Index next, expr::Axis axis) {
@@ -77,8 +78,12 @@ class Builder {
       if (wraps) sites.shift[axis] = (is_lower ? -1 : 1) * problem_.domain.box[axis].length();
       ResidualBlock& block = add_block(Term::Boundary, points, sites);
       block.interface = interfaces_;
-      for (const Symbol& symbol : continuous(problem_, axis))
-        add(block, {jump(symbol)}, scaling_.jump(symbol, patch, next, axis));
+      for (const Symbol& symbol : continuous(problem_, axis)) {
+        const auto factors = flux_factors(
+            problem_, symbol, {partition_.box_of(patch), partition_.box_of(next)}, axis, graph_);
+        add(block, {jump(symbol, factors[is_lower ? 0 : 1], factors[is_lower ? 1 : 0])},
+            scaling_.jump(symbol, patch, next, axis));
+      }
     }
     ++interfaces_;
   }
@@ -131,8 +136,9 @@ class Builder {
   }
 
  private:
-  [[nodiscard]] Real jump(const Symbol& symbol) const {
-    return graph_.variable(symbol) - graph_.variable(Symbol::field(symbol.index, symbol.order, 1));
+  [[nodiscard]] Real jump(const Symbol& symbol, Real own, Real other) const {
+    return own * graph_.variable(symbol) -
+           other * graph_.variable(Symbol::field(symbol.index, symbol.order, 1));
   }
 
   /// Column n of the data; but initial data that involves unknowns moves with them.
@@ -243,14 +249,6 @@ std::vector<ResidualBlock> make_blocks(const RunContext& context, const Handoff&
   for (const problem::Observations& observed : context.problem().observations) {
     builder.add_observations(observed);
   }
-  return std::move(builder).finish();
-}
-
-std::vector<ResidualBlock> initial_blocks(const RunContext& context, const Handoff& handoff,
-                                          const Tensor& initial_points, const BlockPlan& plan,
-                                          expr::Graph& graph) {
-  Builder builder(context, handoff, plan, graph);
-  builder.add_data(Term::Initial, handoff.symbols, initial_points);
   return std::move(builder).finish();
 }
 

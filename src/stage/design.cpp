@@ -28,9 +28,10 @@ network::Architecture architecture_of(const RunContext& context, const Attempt& 
     architecture.chart.unknown_scales[unknown] = 0;
   architecture.cuts = attempt.cuts;
   // On a line a ball saves nothing, since it takes more stages.
-  architecture.degrees = is_batched(context, attempt) && problem.domain.dimensions() > 1
-                             ? network::degrees_in_ball(attempt.degree)
-                             : network::degrees_within(attempt.degree);
+  architecture.degrees =
+      attempt.hidden.empty() && attempt.has_polynomials() && problem.domain.dimensions() > 1
+          ? network::degrees_in_ball(attempt.degree)
+          : network::degrees_within(attempt.degree);
   for (const expr::Axis axis : problem.domain.space_axes()) {
     architecture.chart.periodic[axis] = problem.domain.periodic[axis] && plan.exact_periodicity &&
                                         attempt.cuts[axis].empty() && architecture.degrees.empty();

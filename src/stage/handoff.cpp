@@ -47,28 +47,37 @@ Tensor odds_of(const RunContext& context, const std::optional<network::Model>& p
   return activity.div(activity.mean()).nan_to_num(0).add(1).view(survey.shape());
 }
 
-/// Each component's amplitude, then the size of all together.
-Tensor measure(const RunContext& context, const Tensor& values, bool is_first) {
+/// Each component's amplitude, each one's offset, and then the size of all together.
+Tensor measure(const RunContext& context, const Tensor& values, bool is_first,
+               const std::vector<double>& least_sizes) {
   const problem::Scales& scales = context.scales;
-  std::vector<double> sizes;
-  double least_size = 0;
-  for (const problem::Field& field : context.problem().fields) {
-    const double peak = values.narrow(0, field.component, field.width())
-                            .square()
-                            .sum(0)
-                            .max()
-                            .sqrt()
-                            .item<double>();
+  const Index components = values.size(0);
+  Tensor found = at::zeros({(2 * components) + 1}, at::kDouble);
+  double size = 0;
+  for (std::size_t n = 0; const problem::Field& field : context.problem().fields) {
+    const Tensor parts = values.narrow(0, field.component, field.width());
+    const Tensor moduli = parts.square().sum(0).sqrt_();
+    const Tensor departures = parts.sub(parts.mean(1, true)).square_().sum(0).sqrt_();
+    const auto rms = [](const Tensor& all) { return all.square().mean().sqrt().item<double>(); };
+    const auto peak = moduli.max().item<double>();
     const double expected = scales.amplitudes()[field.component];
-    const double driven = scales.driven()[field.component];
+    const double least =
+        least_sizes.empty() ? scales.driven()[field.component] / 4 : least_sizes[n++];
+    const double swing = problem::riding_ratio * std::max(departures.max().item<double>(), least);
     const double amplitude =
-        is_first ? expected : std::max({peak, driven, least_amplitude * expected});
-    sizes.insert(sizes.end(), field.width(), amplitude);
+        is_first ? expected : std::max({std::min(peak, swing), least, least_amplitude * expected});
+    found.narrow(0, field.component, field.width()).fill_(amplitude);
+
+    double own = rms(moduli);
+    if (peak > 2 * amplitude) {
+      found.narrow(0, components + field.component, field.width()).copy_(parts.mean(1));
+      own = std::max(rms(departures), amplitude / (4 * problem::riding_ratio));
+    }
     // A field that is still to be driven up from nothing is judged by what it will become.
-    if (peak < amplitude / 2) least_size = std::max(least_size, amplitude / 4);
+    size = std::hypot(size, std::max({own, least, peak < amplitude / 2 ? amplitude / 4 : 0}));
   }
-  sizes.push_back(std::max(least_size, values.square().sum(0).mean().sqrt().item<double>()));
-  return compute::to_tensor(sizes);
+  found[-1].fill_(size);
+  return found;
 }
 
 }  // namespace
@@ -87,22 +96,22 @@ Tensor sample_state(const RunContext& context, const std::optional<network::Mode
 }
 
 Handoff survey(const RunContext& context, const std::optional<network::Model>& previous,
-               double time) {
+               double time, const std::vector<double>& least_sizes) {
   const problem::Problem& problem = context.problem();
   Handoff handoff;
   handoff.symbols = problem.state();
   if (!previous)
     std::erase_if(handoff.symbols, [&](const Symbol& s) { return !problem.initial.contains(s); });
-  const Tensor sizes = at::empty({problem.components() + 1}, at::kDouble);
+  const Tensor sizes = at::empty({(2 * problem.components()) + 1}, at::kDouble);
   context.ranks().on_root([&] {
     const Tensor points = compute::to_tensor(survey_grid(context, time).points());
-    sizes.copy_(
-        measure(context, sample_state(context, previous, problem.values(), points), !previous));
+    sizes.copy_(measure(context, sample_state(context, previous, problem.values(), points),
+                        !previous, least_sizes));
   });
   context.ranks().broadcast(sizes);
-  handoff.amplitudes = compute::to_vector(sizes);
-  handoff.size = handoff.amplitudes.back();
-  handoff.amplitudes.pop_back();
+  handoff.amplitudes = compute::to_vector(sizes.slice(0, 0, problem.components()));
+  handoff.offsets = compute::to_vector(sizes.slice(0, problem.components(), -1));
+  handoff.size = sizes[-1].item<double>();
   return handoff;
 }
 
@@ -119,7 +128,7 @@ Tensor held_fields(const RunContext& context, const std::optional<network::Model
 Handoff hand_off(const RunContext& context, const std::optional<network::Model>& previous,
                  const HandoffPlan& plan) {
   const double time = plan.architecture.chart.box[expr::T].lower;
-  Handoff handoff = survey(context, previous, time);
+  Handoff handoff = survey(context, previous, time, plan.least_sizes);
   const Index count = std::max(plan.count, plan.architecture.partition().stride(expr::T));
   const Tensor draws =
       at::empty({2, compute::PointData + std::ssize(handoff.symbols), count}, at::kDouble);

@@ -25,12 +25,19 @@ namespace tppinn::stage {
 
 // A key that an older file lacks takes its default.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Inference, data_weight, zeros)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimates, values, covariance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimates, values, covariance, undetermined,
+                                                has_collapsed, misfit, systematic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Attempt, stage, retries, time, hidden, degree, cuts,
-                                                target, least_size, inference)
+                                                target, least_sizes, inference)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measurement, span, means, variances, errors,
+                                                unresolved, place)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mark, time, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trouble, cause, error, place)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ledger, whole, latest, marks, held_for, trouble)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ControllerState, length, cuts, inference, widenings,
-                                                squared_error, squared_drift, squared_size, pass,
-                                                caution, work, last_work, end, floor, misses)
+                                                ledger, squared_error, squared_drift, pass, caution,
+                                                foreseen, last_pass, end, floor, misses,
+                                                rough_starts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Best, error, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, attempt, experience, phase, phase_steps,
                                                 attempt_steps, stage_steps, best, has_converged,

@@ -34,7 +34,9 @@ ResidualScaling::ResidualScaling(const RunContext& context, const Handoff& hando
 double ResidualScaling::response_time(Index patch) const {
   const bool is_first_order = std::ranges::max(context_.problem().time_orders) == 1;
   const double fraction = context_.is_ill_posed ? 0.12 : is_first_order ? 0.6 : 0.4;
-  return fraction * partition_.box_of(patch)[expr::T].length();
+  // Diffusion carries off what a residual has added before that.
+  return std::min(fraction * partition_.box_of(patch)[expr::T].length(),
+                  context_.scales.relaxation_time());
 }
 
 double ResidualScaling::stiffness(expr::Axis axis, double width, Index patch) const {

@@ -28,21 +28,6 @@ constexpr Index most_check_points = 32768;
 
 }  // namespace
 
-// The residuals were scaled to the fields at the start, which may have been about to grow, or
-// passing through zero. Polynomials tell their size over the stage at no cost.
-LocalError relative_to_fields(const RunContext& context, const Attempt& attempt,
-                              const Handoff& handoff, const network::Model& model,
-                              std::vector<double> squares, double misfit) {
-  double size = handoff.size;
-  if (!model.architecture.degrees.empty())
-    size = std::max(least_size * size, context.ranks().agree(network::size_of_polynomials(model)));
-  size = std::max(size, attempt.least_size);
-  const double scale = std::pow(handoff.size / size, 2);
-  const double equations = std::max(std::reduce(squares.begin(), squares.end()) - misfit, 0.0);
-  for (double& square : squares) square *= scale;
-  return {std::sqrt(scale * equations), std::sqrt(scale * misfit), std::move(squares), size};
-}
-
 Stage::Stage(const RunContext& context, const Attempt& attempt,
              const std::optional<network::Model>& previous, loss::Observer observer)
     : context_(&context),
@@ -52,7 +37,7 @@ Stage::Stage(const RunContext& context, const Attempt& attempt,
       design_(context, attempt),
       handoff_(hand_off(context, previous,
                         {design_.architecture, design_.initial_points, plan_->adaptive_sampling,
-                         key(ForHandoff)})) {
+                         key(ForHandoff), attempt_.least_sizes})) {
   network::Architecture& architecture = design_.architecture;
   if (!plan_->xavier) architecture.chart.amplitudes = handoff_.amplitudes;
   if (plan_->adaptive_slopes) slopes_.emplace(architecture);
@@ -64,7 +49,13 @@ Stage::Stage(const RunContext& context, const Attempt& attempt,
     networks.slice(0, 1).copy_(networks[0]);
   }
 
-  BlockPlan blocks = block_plan();
+  BlockPlan blocks{.architecture = architecture,
+                   .interior_points = design_.interior_points,
+                   .boundary_points = design_.boundary_points,
+                   .data_weight = attempt.inference.data_weight,
+                   .key = key(ForPoints),
+                   .follows_residual = plan_->adaptive_sampling,
+                   .weights = plan_->weights};
   blocks_ = make_blocks(context, handoff_, handoff_.points, blocks, graph_);
   loss_ = loss::Loss::create(context.placement, architecture, blocks_,
                              plan_->single_precision ? at::kFloat : at::kDouble, observer_);
@@ -77,30 +68,6 @@ Stage::Stage(const RunContext& context, const Attempt& attempt,
   check_ = loss::Loss::create(context.placement, architecture,
                               make_blocks(context, handoff_, handoff_.check_points, blocks, graph_),
                               at::kDouble, observer_);
-}
-
-BlockPlan Stage::block_plan() const {
-  return {.architecture = design_.architecture,
-          .interior_points = design_.interior_points,
-          .boundary_points = design_.boundary_points,
-          .data_weight = attempt_.inference.data_weight,
-          .key = key(ForPoints),
-          .follows_residual = plan_->adaptive_sampling,
-          .weights = plan_->weights};
-}
-
-// With all weights at zero the output is zero, and the residual is the change alone.
-Tensor Stage::pull_of(const network::Model& change) {
-  const Tensor rows = handoff_.points.clone();
-  rows.slice(0, compute::PointData)
-      .copy_(network::evaluate(context_->device(), change, handoff_.symbols,
-                               rows.narrow(0, 0, expr::axis_count)));
-  const network::Architecture& architecture = design_.architecture;
-  return loss::Loss::create(context_->placement, architecture,
-                            initial_blocks(*context_, handoff_, rows, block_plan(), graph_),
-                            at::kDouble, observer_)
-      ->gradient(at::zeros({architecture.parameter_count()}, context_->device().options()))
-      .projection.mul_(2);
 }
 
 std::uint64_t Stage::key(int use) const {
@@ -126,6 +93,11 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
   } else if (donor && plan_->warm_start &&
              network::can_inherit(architecture, donor->architecture)) {
     network::inherit(architecture, parameters, *donor);
+  } else if (!plan_->xavier && !architecture.is_series()) {
+    const Tensor offsets =
+        compute::to_tensor(handoff_.offsets).div(compute::to_tensor(handoff_.amplitudes));
+    for (const Tensor& own : architecture.networks(parameters).unbind())
+      architecture.layers().back().of(own).select(1, -1).add_(offsets);
   }
   const std::vector<double>& unknown_scales = architecture.chart.unknown_scales;
   for (Index n = 0; n < std::ssize(unknown_scales); ++n) {
@@ -153,8 +125,21 @@ LocalError Stage::local_error(const Tensor& trained) {
   check_->resample(parameters, 0);
   const loss::Sums sums = check_->value(parameters);
 
-  return relative_to_fields(*context_, attempt_, handoff_, model(trained), sums.by_patch,
-                            sums.terms[static_cast<int>(loss::Term::Observations)]);
+  // The residuals were scaled to the fields at the start, which may have been about to grow, or
+  // passing through zero. Polynomials tell their size over the stage at no cost.
+  double size = handoff_.size;
+  const auto is_zero = [](double offset) { return offset == 0; };
+  if (attempt_.has_polynomials() && std::ranges::all_of(handoff_.offsets, is_zero)) {
+    size = std::max(least_size * size,
+                    context_->ranks().agree(network::size_of_polynomials(model(trained))));
+    for (const double least : attempt_.least_sizes) size = std::max(size, least);
+  }
+  const double scale = std::pow(handoff_.size / size, 2);
+  std::vector<double> squares = sums.by_patch;
+  for (double& square : squares) square *= scale;
+  const double misfit = scale * sums.terms[static_cast<int>(loss::Term::Observations)];
+  const double equations = std::max(std::reduce(squares.begin(), squares.end()) - misfit, 0.0);
+  return {std::sqrt(equations), std::sqrt(misfit), std::move(squares)};
 }
 
 std::map<std::string, Tensor> Stage::some_points() const {

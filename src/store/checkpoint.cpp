@@ -15,9 +15,8 @@ Checkpoint from_archive(const io::Archive& archive) {
   checkpoint.seconds = archive.arrays.at("seconds").item<double>();
   if (archive.texts.contains("progress"))
     checkpoint.progress = stage::parse_progress(archive.texts.at("progress"));
-  if (archive.texts.contains("network/activation"))
-    checkpoint.previous = network::load_model(archive);
-  if (archive.arrays.contains("drift")) checkpoint.drift = archive.arrays.at("drift");
+  checkpoint.previous = network::find_model(archive, "network");
+  checkpoint.shadow = load_shadow(archive);
   if (archive.arrays.contains("trained")) checkpoint.trained = archive.arrays.at("trained");
   checkpoint.optimizer = archive.group("optimizer");
   return checkpoint;
@@ -33,7 +32,7 @@ Checkpoint Checkpoint::after(const FinishedStage& stage, double seconds) {
   return {.seconds = seconds,
           .progress = next,
           .previous = stage.model,
-          .drift = stage.drift,
+          .shadow = stage.shadow,
           .trained = {},
           .optimizer = {}};
 }
@@ -114,7 +113,7 @@ void Store::save(const Checkpoint& checkpoint) const {
   archive.arrays["seconds"] = compute::to_tensor(std::span(&checkpoint.seconds, 1));
   if (checkpoint.progress) archive.texts["progress"] = stage::to_text(*checkpoint.progress);
   if (checkpoint.previous) network::store_model(*checkpoint.previous, archive);
-  if (checkpoint.drift.defined()) archive.arrays["drift"] = checkpoint.drift;
+  store_shadow(checkpoint.shadow, archive);
   if (checkpoint.trained.defined()) archive.arrays["trained"] = checkpoint.trained;
   archive.add_group("optimizer", checkpoint.optimizer);
   io::write_archive(paths_.checkpoint(), archive, paths_.older_checkpoint());
@@ -124,7 +123,7 @@ void Store::save(const FinishedStage& stage) const {
   io::Archive archive = preamble_;
   archive.texts["record"] = stage::to_text(stage.record);
   network::store_model(stage.model, archive);
-  if (stage.drift.defined()) archive.arrays["drift"] = stage.drift;
+  store_shadow(stage.shadow, archive);
   archive.add_group("points", stage.points);
   const io::Path path = paths_.stage(stage.record.attempt.stage);
   create_directories(path.parent_path());

@@ -17,6 +17,24 @@ std::string stage_name(Index number) { return fmt::format("{:04}.h5", number); }
 
 }  // namespace
 
+void store_shadow(const stage::Shadow& shadow, io::Archive& archive) {
+  if (shadow.error) network::store_model(*shadow.error, archive, "error");
+  if (!shadow.companion) return;
+  network::store_model(*shadow.companion, archive, "companion");
+  archive.texts["companion/progress"] = stage::to_text(shadow.progress);
+}
+
+stage::Shadow load_shadow(const io::Archive& archive) {
+  stage::Shadow shadow{network::find_model(archive, "error"),
+                       network::find_model(archive, "companion")};
+  if (shadow.companion)
+    shadow.progress = stage::parse_progress(archive.texts.at("companion/progress"));
+  // The first release kept an error field of the stage's own shape.
+  if (archive.arrays.contains("drift"))
+    shadow.error = {network::load_model(archive).architecture, archive.arrays.at("drift")};
+  return shadow;
+}
+
 io::Path FolderPaths::stage(Index number) const { return stages() / stage_name(number); }
 
 Index FolderPaths::finished_stages() const {
@@ -28,7 +46,7 @@ Index FolderPaths::finished_stages() const {
 FinishedStage FolderPaths::read_stage(Index number) const {
   const io::Archive archive = io::read_archive(stage(number));
   return {stage::parse_stage_record(archive.texts.at("record")), network::load_model(archive),
-          archive.arrays.contains("drift") ? archive.arrays.at("drift") : Tensor()};
+          load_shadow(archive)};
 }
 
 bool is_taken(const io::Path& path) { return exists(symlink_status(path)); }

@@ -9,8 +9,6 @@
 namespace tppinn::test {
 namespace {
 
-using chebyshev::Purpose;
-
 constexpr const char* ring =
     R"toml(domain = { x = [-3, 4], t = [0, 0.3] }
        pde = { fields = { u = "real" }, equations = ["u_t + u*u_x + u_xxx/10 = 0"] }
@@ -51,7 +49,7 @@ struct RandomSlab {
         handoff(stage::survey(context, none, 0)),
         architecture(uneven()),
         slab(context, architecture, handoff, 0, none),
-        problem(slab.problem(Purpose::Fit)) {}
+        problem(slab.problem()) {}
 
   [[nodiscard]] network::Architecture uneven() const {
     stage::Attempt attempt = adapt::plan_attempt(context, {}, 1, 0);
@@ -96,7 +94,7 @@ TEST_P(BatchedPatches, HaveTheEquationsResidualsAtTheirPoints) {
   const network::Model model{first.architecture,
                              noise({first.architecture.parameter_count()}, 0).zero_()};
   first.slab.store(at, model.parameters);
-  const chebyshev::Quadrature rule = mesh.rule({}, Purpose::Fit);
+  const chebyshev::Quadrature rule = mesh.rule({});
   const auto& equations = first.context.problem().equations;
   const stage::ResidualScaling scaling(first.context, first.handoff, first.architecture);
   double expected = 0;
@@ -175,7 +173,7 @@ TEST(DividedGrid, OfPatchesInOneDimensionIsSolvedDirectly) {
 
 TEST(Quadrature, IsExactForProductsOfAFitsTerms) {
   const auto terms = network::degrees_in_ball({9, 9, 0, 5});
-  const auto rule = chebyshev::quadrature_for(terms, {expr::X, expr::Y, expr::T}, Purpose::Fit);
+  const auto rule = chebyshev::quadrature_for(terms, {expr::X, expr::Y, expr::T});
   const Tensor power = rule.points()[expr::X].pow(18).mul(rule.points()[expr::T].pow(10));
   EXPECT_NEAR(power.dot(rule.weights().flatten()).item<double>(), 1.0 / (19 * 11), 1e-15);
 }

@@ -26,7 +26,7 @@ struct FirstSlab {
             stage::StageDesign(context, adapt::plan_attempt(context, {}, 1, 0)).architecture) {
     architecture.chart.amplitudes = handoff.amplitudes;
     slab = std::make_unique<stage::Slab>(context, architecture, handoff, 0, none);
-    guess = slab->first_guess(none, true);
+    guess = slab->first_guess(none);
   }
 
   std::optional<network::Model> none;

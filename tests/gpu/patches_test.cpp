@@ -31,7 +31,7 @@ class PatchParity : public Gpu, public testing::WithParamInterface<const char*> 
       vector.slice(1, mesh.size()).zero_();
       return vector.to(placement.device.options());
     };
-    chebyshev::LeastSquares problem = first.slab->problem(chebyshev::Purpose::Fit);
+    chebyshev::LeastSquares problem = first.slab->problem();
     const auto here = problem.linearize(first.guess.add(random(100), 0.01));
     const auto preconditioner = chebyshev::Preconditioner::create(problem);
     const Tensor vector = random(200);

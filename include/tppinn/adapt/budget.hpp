@@ -1,4 +1,4 @@
-// The error budget: what each stage may spend of the tolerance, and what all have spent.
+// The error budget: what each stage may spend of the tolerance.
 #pragma once
 
 #include "tppinn/adapt/options.hpp"
@@ -7,16 +7,15 @@
 
 namespace tppinn::adapt {
 
+/// What all stages' local errors together may be, in a first pass.
+double error_budget(const stage::RunContext& context, const stage::Attempt& attempt);
+
 /// The local error that is good enough for an attempt; zero if there is no tolerance.
 double target_of(const stage::RunContext& context, const stage::ControllerState& state,
                  const stage::Attempt& attempt);
 
-/// The relative error of all finished stages together, which span this much time.
-double estimate_error(const stage::ControllerState& state, double span);
-
-/// After the last stage: what to start again with, if errors have grown beyond the tolerance and
-/// more caution can mend that.
-std::optional<stage::ControllerState> next_pass(const stage::RunContext& context,
-                                                const stage::ControllerState& state);
+/// By field: the least that the next attempt's errors are relative to.
+std::vector<double> least_sizes(const stage::RunContext& context,
+                                const stage::ControllerState& state, bool is_network);
 
 }  // namespace tppinn::adapt

@@ -16,6 +16,7 @@ struct Report {
   stage::LocalError error{};
   ErrorIndicators indicators{};
   stage::Estimates unknowns{};
+  bool is_measured = false;  ///< whether the ledger will get a measurement of it
 };
 
 enum class Decision : std::uint8_t { Accept, Retry };

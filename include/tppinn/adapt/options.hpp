@@ -1,4 +1,5 @@
-// The constants of stage control, each with its reason. They were fitted on the shipped problems.
+// The constants of stage control, each with its reason.
+// They decide what a run costs. Whether it is right is measured, and hangs on `margin` alone.
 #pragma once
 
 #include "tppinn/compute/kernels.hpp"
@@ -11,20 +12,32 @@ using compute::Interval;
 struct ControlOptions {
   // The error budget.
 
-  /// The estimate may be this many times too low, so a run is done when it is that far within the
-  /// tolerance.
-  double margin = 3;
-  /// The local errors' share of what the estimate may be. The rest is for their growth.
-  double budget_share = 0.7;
-  /// The same with unknowns, one of which can hang on a small part of the fields.
-  double unknowns_share = 0.15;
-  /// Rounding keeps the local errors from going much lower.
-  double least_local_error = 1e-11;
-  /// A later pass aims this much lower than seems needed: the growth of one sample of the errors is
-  /// only a rough guide to that of the next.
-  double pass_safety = 3;
-  /// If two more passes have not mended the growth, the problem is chaotic.
-  int most_passes = 3;
+  /// A run is done when its estimate is so many times within the tolerance: one that was measured,
+  /// and one that was judged from residuals.
+  double margin = 1.4, residual_margin = 3;
+  /// The local errors' share of the tolerance. The rest is for their growth, and for what residuals
+  /// do not show. An unknown can hang on a small part of the fields.
+  double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05;
+  /// Rounding keeps patches' local errors from going much lower, and stalling a network's.
+  double least_local_error = 1e-11, least_network_error = 1e-7;
+  /// Until a driven field has grown, it counts as this much of its drive. Too little costs a few
+  /// patches at the onset; a network pays dearly for it.
+  double onset_share = 0.02, network_onset_share = 0.25;
+  /// Diffusion spreads an error made at a rough start, so that it falls as the fourth root of the
+  /// time. Each stage of such a start may leave this much of the budget at the end of the horizon.
+  double rough_share = 0.07, most_rough_error = 0.03;
+
+  // Another pass.
+
+  /// It aims at this part of the tolerance, since one pass's growth is a rough guide to the next's.
+  double pass_aim = 0.2;
+  /// Errors may stop growing, so their growth is foreseen only so far.
+  double most_foreseen_growth = 300;
+  /// A pass that has come so far is finished, and then judged by what it has.
+  double nearly_done = 0.75;
+  int most_passes = 5;
+  /// Beyond this relative error, going on tells nothing.
+  double lost = 0.1;
 
   // The first attempt.
 
@@ -33,8 +46,10 @@ struct ControlOptions {
   /// Refining is cheaper than a first attempt that is too fine, so it has at most so many patches
   /// along a lone axis, along each of several, and in time.
   double most_first_patches = 64, most_first_strips = 12, most_first_slabs = 16;
-  /// A stage is no shorter than this part of the horizon, which bounds the number of files.
-  double most_stages = 1e5;
+  /// The first stage is at most so many of the problem's response times long.
+  double first_responses = 4;
+  /// Of the time at its start: a shorter stage would be lost in that time's rounding.
+  double least_length = 1e-12;
   /// A network's step costs the sixth power of its width, so it starts small and widens gently.
   std::size_t depth = 4;
   double first_neurons = 12, widening = 1.25;
@@ -57,12 +72,14 @@ struct ControlOptions {
   /// A retry that gains less than this has met a kink or a shock.
   double stubborn_gain = 4;
   /// So many retries that together gain less than `least_gain` show that more effort does not help.
-  std::size_t fair_trial = 4, most_retries = 30;
+  std::size_t fair_trial = 4, most_retries = 60;
   double least_gain = 2.5;
-  /// Near a kink each digit costs a hundred times the last. So a pass may take only so much work,
-  /// in patches times steps: the first by the problem's size, and a later one by the pass before.
-  double least_first_work = 1e6, work_per_feature = 1e3;
-  double least_later_work = 3e4, work_growth = 12;
+  /// Where nothing diffuses, a patch that resists refinement at this part of the problem's length
+  /// holds a shock; on a line, and in more dimensions, where each cut costs a whole row.
+  double shock_width = 1e-4, shock_width_in_a_plane = 1e-2;
+  /// Fields that are so many times their first size, in stages that are this part of the time so
+  /// far, are blowing up.
+  double blow_up_size = 100, blow_up_length = 1e-4;
 
   // The next attempt.
 
@@ -70,6 +87,9 @@ struct ControlOptions {
   double aim = 0.6;
   /// The factor on a stage's length where no error model gives one.
   double stretch = 1.4;
+  /// The logarithm of the most that errors may grow in a stage. Polynomials damp a far quicker
+  /// growth.
+  double most_growth = 1.5;
   /// A network's stage that needs fewer steps than the first, or more than the second, is too short
   /// or too long.
   Index few_steps = 40, many_steps = 120;
@@ -78,7 +98,7 @@ struct ControlOptions {
   /// What one round of cuts sets out to gain, at most, and after a round that has hardly helped.
   double most_refinement_gain = 300, stubborn_refinement_gain = 3;
   /// The error model holds only for modest changes, so a strip becomes between so many pieces.
-  double fewest_pieces = 0.7, most_pieces = 3;
+  double fewest_pieces = 0.7, fewest_pieces_in_time = 0.5, most_pieces = 3;
   /// More strips than this that resist refinement are a rough field, and not kinks.
   Index most_kinks = 4;
   /// A front that moves must not run into a patch that is more than this much wider.
@@ -97,6 +117,9 @@ struct ControlOptions {
   double noisy_misfit = 2, reweighting = 0.1;
   /// The equations must hold this much better than noisy data do, or they would bias the unknowns.
   double below_noise = 4;
+  /// Unless most of it is shared by neighbouring points, and fewer attempts than this have tried to
+  /// fit it.
+  std::size_t attempts_to_fit = 2;
   /// An unknown within so many standard errors of zero cannot be told from it.
   double significance = 4;
 };

@@ -7,14 +7,16 @@
 
 namespace tppinn::adapt {
 
-/// The attempt at stage `number`, from `start` on.
+/// The attempt at stage `number`, from `start` on. It ends by `until`.
 stage::Attempt plan_attempt(const stage::RunContext& context, const stage::ControllerState& state,
-                            Index number, double start, int retries = 0);
+                            Index number, double start, int retries = 0, double until = INFINITY);
 
 /// Whether the engine may move the attempt's cuts along an axis, change its length, or widen its
 /// networks. What the user has set, it may not.
 bool may_cut(const stage::RunContext& context, const stage::Attempt& attempt, expr::Axis axis);
 bool may_resize(const stage::RunContext& context);
+/// The shortest that a stage from `start` on may be.
+double least_length(const stage::RunContext& context, double start);
 bool may_widen(const stage::RunContext& context, const stage::Attempt& attempt,
                const stage::ControllerState& state);
 

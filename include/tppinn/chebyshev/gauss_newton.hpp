@@ -19,6 +19,15 @@ struct Fit {
   Index iterations = 0;  ///< of conjugate gradients
 };
 
+/// One step, taken only as far as it takes to tell its size.
+struct Correction {
+  Tensor change;
+  Linearization before;
+  double gain;  ///< that it predicts, in the loss
+
+  [[nodiscard]] double left() const { return std::max(0.0, before.loss() - gain); }
+};
+
 /// Every call is collective.
 class GaussNewton {
  public:
@@ -27,9 +36,9 @@ class GaussNewton {
 
   /// Ends at the least loss that there is, or at one that is `enough`.
   Fit minimize(Tensor coefficients, double enough);
-  /// After that: solves J'J x = b roughly, from a guess.
-  Tensor solve(const Tensor& right_side, const Tensor& guess);
-  /// After that too: J'J v, for v of any size.
+  /// The iterations end when their last gains are this `share` of all so far and `known`.
+  Correction correct(const Tensor& coefficients, double share, double known = 0);
+  /// After either: J'J v, for v of any size.
   [[nodiscard]] Tensor product(const Tensor& vector) const;
 
  private:

@@ -27,6 +27,9 @@ struct Continuity {
   std::array<std::vector<expr::Symbol>, expr::axis_count> symbols;
   /// What a jump is divided by, between a patch and the next one up.
   std::function<double(const expr::Symbol&, Index patch, Index next, expr::Axis)> size;
+  /// The factors on those two patches' traces, if it is a flux that should not jump.
+  std::function<std::array<double, 2>(const expr::Symbol&, Index patch, Index next, expr::Axis)>
+      factors{};
 };
 
 /// With r the weighted residuals.
@@ -46,7 +49,7 @@ class LeastSquares {
  public:
   /// The first residuals are the equations'.
   LeastSquares(const Mesh& mesh, const std::vector<Residuals>& residuals,
-               const Continuity& continuity, Purpose purpose);
+               const Continuity& continuity);
   ~LeastSquares();
   LeastSquares(const LeastSquares&) = delete;
   LeastSquares& operator=(const LeastSquares&) = delete;
@@ -59,8 +62,8 @@ class LeastSquares {
   Linearization linearize(const Tensor& coefficients);
   /// J'J v, in the precision of v. Collective.
   Tensor normal_product(const Tensor& vector);
-  /// What adding `change` to the data takes from J'r.
-  Tensor pull_of(const Sampler& change);
+  /// Adds `change` to the data that the slab starts from.
+  void shift_start(const Sampler& change);
 
   /// [this rank's patches, n], on the host. Patches whose rows differ by much less than one have
   /// much the same diagonal block in J'J.

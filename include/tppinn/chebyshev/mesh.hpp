@@ -33,6 +33,11 @@ class Mesh {
   [[nodiscard]] Index size() const { return std::ssize(amplitudes) * std::ssize(terms); }
   [[nodiscard]] Index width() const;
   [[nodiscard]] Tensor zeros() const;
+  /// A view of coefficients as [patches, components, terms].
+  [[nodiscard]] Tensor series(const Tensor& coefficients) const {
+    return coefficients.narrow(1, 0, size())
+        .unflatten(1, {std::ssize(amplitudes), std::ssize(terms)});
+  }
 
   /// Those along which the slab, or a face of it, has a length.
   [[nodiscard]] std::vector<expr::Axis> axes(const std::optional<Face>& face = {}) const;
@@ -45,7 +50,7 @@ class Mesh {
   /// What a derivative in the reference coordinates is multiplied by, in a patch of mean size.
   [[nodiscard]] double mean_scale(const expr::MultiIndex& order) const;
   /// The points of the reference patch, or of a face of it.
-  [[nodiscard]] Quadrature rule(const std::optional<Face>& face, Purpose purpose) const;
+  [[nodiscard]] Quadrature rule(const std::optional<Face>& face) const;
   /// Those members' middles and half widths, as [2, axes, members, 1], on the host.
   [[nodiscard]] Tensor frames(const std::vector<Index>& members) const;
   /// Reference points [axes, n] in each of those members, as [axes, members * n], on the host.

@@ -5,8 +5,14 @@
 
 namespace tppinn::chebyshev {
 
-/// A fit is made at one set of points, and judged at another.
-enum class Purpose : std::uint8_t { Fit, Check };
+/// Of [-1, 1].
+struct Node {
+  double place;
+  double weight;
+};
+
+/// With weights that add up to one.
+std::vector<Node> gauss_legendre(unsigned count);
 
 /// A rule in space times one in time. Each one's weights add up to one.
 struct Quadrature {
@@ -21,11 +27,9 @@ struct Quadrature {
   [[nodiscard]] Tensor weights() const { return time_weights.outer(place_weights); }
 };
 
-/// A rule for the mean over `axes` of the square of a residual that these terms nearly cancel. A
-/// fit gets Gauss's rule along each axis, so that it leaves an error that is orthogonal to the
-/// smooth part of the solution, and does not add up from slab to slab. A check gets another of
-/// Gauss's in time, and in space Halton's sequence, crowded towards the faces as Chebyshev's nodes
-/// are.
-Quadrature quadrature_for(const Terms& terms, std::vector<expr::Axis> axes, Purpose purpose);
+/// A rule for the mean over `axes` of the square of a residual that these terms nearly cancel. It
+/// is Gauss's along each axis, so that a fit leaves an error that is orthogonal to the smooth part
+/// of the solution, and does not add up from slab to slab.
+Quadrature quadrature_for(const Terms& terms, std::vector<expr::Axis> axes);
 
 }  // namespace tppinn::chebyshev

@@ -241,7 +241,7 @@ struct SeriesDerivative {
 /// Sums Chebyshev series, a derivative for each row, at points of which each granule lies in one
 /// patch.
 struct SumSeries {
-  static constexpr int highest_degree = 32;
+  static constexpr int highest_degree = 34;  ///< two above a config's, for the error field
   Extent extent;
   Matrix<double> points, values;
   const Index* patches;  ///< by granule

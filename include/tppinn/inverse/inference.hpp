@@ -7,7 +7,8 @@ namespace tppinn::inverse {
 
 using compute::Index;
 
-/// The unknowns' values, and their covariance for independent noise of one size. Collective.
+/// The unknowns' values, their covariance for independent noise, what the data leave open of them,
+/// and the misfit. Collective.
 stage::Estimates estimate_unknowns(const stage::RunContext& context, const stage::Attempt& attempt,
                                    stage::Stage& stage, const Tensor& trained);
 
@@ -15,12 +16,12 @@ stage::Estimates estimate_unknowns(const stage::RunContext& context, const stage
 /// there is no covariance.
 struct Finding {
   std::string name;
-  std::optional<expr::Axis> axis;  ///< of a function
-  expr::Column values;
-  expr::Column standard_errors;
+  std::vector<expr::Axis> axes;  ///< of a function, the slowest first
+  Tensor values;                 ///< along those
+  Tensor standard_errors;
 };
 
-/// The unknown constants, and then each function along its axis of `grid`.
+/// The unknown constants, and then each function along its axes of `grid`.
 std::vector<Finding> findings(const problem::Problem& problem, const stage::Estimates& estimates,
                               const problem::Grid& grid);
 

@@ -1,4 +1,4 @@
-// The grids on which a solution is written, compared and integrated.
+// The grids on which a solution is written and compared.
 #pragma once
 
 #include "tppinn/stage/context.hpp"
@@ -13,11 +13,7 @@ problem::Grid output_grid(const stage::RunContext& context, const reference::Ref
 problem::Grid at_times(problem::Grid grid, comm::Range times, compute::Index stride = 1);
 
 /// A fine grid in space at the given times, whatever the output grid is.
-problem::Grid quadrature_grid(const stage::RunContext& context, expr::Column times);
-
-/// The weights, by point in space, of the trapezoidal rule on periodic axes, and of Simpson's on
-/// the others.
-Tensor quadrature_weights(const problem::Domain& domain, const problem::Grid& grid);
+problem::Grid fine_grid(const stage::RunContext& context, expr::Column times);
 
 /// Both ends of `axis`, at times that divide those of the output grid finely.
 problem::Grid trace_grid(const stage::RunContext& context, const problem::Grid& output,

@@ -26,11 +26,8 @@ class Marcher {
   void train_stage();
   /// Returns the attempt's model if it is to be tried again.
   std::optional<network::Model> train_attempt(const std::optional<network::Model>& donor);
-  /// Adds the drift's size to the estimate. Returns its parameters, if it can be carried on.
-  Tensor account_for(const network::Model& drift, double size_of_fields,
-                     stage::ControllerState& experience) const;
   /// Writes the attempt's stages: one, or with observations all.
-  void finish_stages(const Assessment& result, const Tensor& drift,
+  void finish_stages(const Assessment& result, const stage::Shadow& shadow,
                      const std::map<std::string, Tensor>& points);
 
   void log(const LogEntry& entry);

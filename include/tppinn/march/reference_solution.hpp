@@ -17,6 +17,18 @@ struct SquaredErrors {
   [[nodiscard]] std::optional<store::Errors> relative() const;
 };
 
+/// The same for each field by itself, against its variation about its mean.
+class FieldErrors {
+ public:
+  /// Values [components, times, ...], and a reference of the same shape.
+  void add(const stage::RunContext& context, const Tensor& values, const Tensor& reference);
+  /// By field; empty if there are no points.
+  [[nodiscard]] std::vector<double> relative(const stage::RunContext& context) const;
+
+ private:
+  stage::Measurement sums_;  // whose span counts points
+};
+
 /// Of values [components, ...] against a reference of the same shape.
 SquaredErrors squared_errors(const problem::Problem& problem, const Tensor& values,
                              const Tensor& reference);

@@ -26,12 +26,15 @@ struct Summary {
   Index stage = 1;  ///< where a restart would go on
   Index step = 0;
   std::optional<store::Errors> errors;
+  std::vector<double> field_errors;  ///< against the reference, each over its own variation
   std::optional<double> estimate;
+  std::vector<double> field_estimates;
   std::string reference_kind = "none";
   std::string reference_remark;
   std::optional<double> reference_error;
   std::vector<Conservation> invariants;
   std::vector<inverse::Finding> unknowns;
+  std::optional<double> misfit, systematic_misfit;
   std::vector<std::pair<stage::StageRecord, std::optional<store::Errors>>> stages;
   std::vector<std::string> devices;  ///< by rank
 };

@@ -38,6 +38,8 @@ struct Assessment {
   stage::LocalError error;
   LogEntry last;
   stage::Estimates unknowns{};
+  std::vector<stage::Measurement> measurements{};  ///< of each slab, if this trainer makes them
+  std::optional<network::Model> error_field{};     ///< what a finer solution differs by, likewise
 };
 
 /// Every call is collective.
@@ -49,9 +51,6 @@ class Trainer {
   virtual void begin(const std::optional<network::Model>& donor) = 0;
   virtual void train() = 0;
   virtual Assessment assess() = 0;
-  /// The parameters of the propagated error, for an attempt that stands. They are undefined if this
-  /// kind has none, and not finite if the linearised equations cannot be solved.
-  virtual Tensor propagate_error() = 0;
   /// A few of the points of each term, as [axes, n], to be looked at.
   [[nodiscard]] virtual std::map<std::string, Tensor> some_points() const = 0;
 };

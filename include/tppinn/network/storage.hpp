@@ -1,4 +1,4 @@
-// A model in an HDF5 file, under /network. docs/files.md describes the layout.
+// A model in an HDF5 file, in a group of its own. docs/files.md describes the layout.
 #pragma once
 
 #include "tppinn/io/archive.hpp"
@@ -11,8 +11,9 @@ namespace tppinn::network {
 Tensor to_stored_axes(const Box& box, const Tensor& rows);
 Tensor from_stored_axes(const Tensor& rows);
 
-void store_model(const Model& model, io::Archive& archive);
+void store_model(const Model& model, io::Archive& archive, const std::string& group = "network");
 /// With its parameters on the host.
-Model load_model(const io::Archive& archive);
+Model load_model(const io::Archive& archive, const std::string& group = "network");
+std::optional<Model> find_model(const io::Archive& archive, const std::string& group);
 
 }  // namespace tppinn::network

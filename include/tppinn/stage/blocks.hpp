@@ -23,9 +23,4 @@ std::vector<loss::ResidualBlock> make_blocks(const RunContext& context, const Ha
                                              const Tensor& initial_points, const BlockPlan& plan,
                                              expr::Graph& graph);
 
-/// Those of the initial data alone.
-std::vector<loss::ResidualBlock> initial_blocks(const RunContext& context, const Handoff& handoff,
-                                                const Tensor& initial_points, const BlockPlan& plan,
-                                                expr::Graph& graph);
-
 }  // namespace tppinn::stage

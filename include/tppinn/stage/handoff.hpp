@@ -15,7 +15,8 @@ struct Handoff {
   /// The same at other points, on which nothing is trained.
   Tensor check_points;
   std::vector<double> amplitudes;  ///< by component
-  double size = 0;                 ///< the root mean square of all fields together
+  std::vector<double> offsets;     ///< by component: the constant that its field rides on, if any
+  double size = 0;                 ///< the root mean square of all fields together, without those
 };
 
 struct HandoffPlan {
@@ -23,6 +24,7 @@ struct HandoffPlan {
   compute::Index count;
   bool follows_fields;  ///< in a single patch: more points where the fields are large or steep
   std::uint64_t key;
+  const std::vector<double>& least_sizes;
 };
 
 /// [symbols, n] at points [axes, n], from `previous`, or from the initial data if there is none.
@@ -32,7 +34,7 @@ Tensor sample_state(const RunContext& context, const std::optional<network::Mode
 
 /// A handoff at this time with no points. Collective.
 Handoff survey(const RunContext& context, const std::optional<network::Model>& previous,
-               double time);
+               double time, const std::vector<double>& least_sizes = {});
 
 /// The fields at points [axes, n], as `previous` has them at its nearest time; or the initial data,
 /// and zero for what that leaves open. One rank may call it alone.

@@ -28,8 +28,8 @@ struct Attempt {
   std::vector<Index> hidden;
   expr::MultiIndex degree{};  ///< the polynomials' highest along each axis
   network::Cuts cuts{};
-  double target = 0;      ///< the local error that is good enough; zero if there is no tolerance
-  double least_size = 0;  ///< the fields' root mean square over the horizon, if they end here
+  double target = 0;  ///< the local error that is good enough; zero if there is no tolerance
+  std::vector<double> least_sizes{};  ///< by field: errors are relative to no less than these
   Inference inference{};
 
   [[nodiscard]] bool has_polynomials() const { return degree != expr::MultiIndex{}; }
@@ -38,31 +38,64 @@ struct Attempt {
   }
 };
 
+/// The fields and their errors over a span of time: means over that and over space, by component.
+struct Measurement {
+  double span = 0;
+  std::vector<double> means{}, variances{};
+  std::vector<double> errors{};  ///< squared
+  /// The squared error that the finer solution itself made here, which `errors` lacks.
+  std::vector<double> unresolved{};
+  network::Vector place{};  ///< where the error is largest
+};
+
+/// The relative error that a run had at a time.
+struct Mark {
+  double time = 0, error = 0;
+};
+
+/// A stage that missed its target, and had to stand.
+struct Trouble {
+  enum class Cause : std::uint8_t { None, Rounding, Roughness, Settings, BlowUp, Singular };
+  Cause cause = Cause::None;
+  double error = 0;
+  network::Vector place{};
+};
+
+/// What the finished stages add up to.
+struct Ledger {
+  Measurement whole, latest;  ///< of all stages that were measured, and of the last
+  std::vector<Mark> marks;    ///< the last few at which the error had grown some times over
+  double held_for = 0;        ///< the time for which it stayed within the tolerance
+  Trouble trouble;            ///< the worst
+};
+
 /// What stage control has learnt.
 struct ControllerState {
   double length = 0;   ///< for the next stage
   network::Cuts cuts;  ///< for the next attempt, once there has been one
   Inference inference;
-  int widenings = 0;         ///< of a default network that has no polynomials
-  double squared_error = 0;  ///< the sum over the stages so far of their local errors'
-  double squared_drift = 0;  ///< the integral over their time of the drift's
-  double squared_size = 0;   ///< the same, of the fields'
+  int widenings = 0;  ///< of a default network that has no polynomials
+  Ledger ledger;
+  /// Of the stages whose errors were not measured: the sum of their local errors' squares, and, in
+  /// a run of the first release, the integral over time of the propagated error's.
+  double squared_error = 0, squared_drift = 0;
   /// A run whose errors grew too much is made again, with all its targets times `caution`.
   int pass = 1;
   double caution = 1;
-  double work = 0;             ///< patches times steps, in this pass
-  double last_work = 0;        ///< the same, in the pass before
-  double end = 0;              ///< of the horizon when the first stage was made
-  double floor = 0;            ///< a local error below which more effort has failed to help
-  std::vector<double> misses;  ///< the local errors of this stage's earlier attempts
+  std::vector<double> foreseen;      ///< by field: its size in the pass before
+  Mark last_pass;                    ///< where that pass ended
+  double end = 0;                    ///< of the horizon when the first stage was made
+  double floor = 0;                  ///< a local error below which more effort has failed to help
+  std::vector<double> misses;        ///< by how many times this stage's earlier attempts missed
+  std::vector<double> rough_starts;  ///< times from which a diffusing field was not smooth
 };
 
-/// The relative error that an attempt adds, judged from residuals at points not trained on.
+/// The relative error that an attempt adds: measured for batched patches, and otherwise judged from
+/// residuals at points not trained on.
 struct LocalError {
   double equations = 0;
   double misfit = 0;              ///< of the observations, times the root of their weight
   std::vector<double> squares{};  ///< of both together, by patch
-  double size = 0;                ///< of the fields, to which they are relative
 
   /// By patch and axis, if it has been measured: in what proportion the axes cause the error.
   std::vector<std::vector<double>> tails{};
@@ -75,6 +108,12 @@ struct Estimates {
   std::vector<double> values;
   /// Empty if the networks are too large for a Gram matrix.
   std::vector<std::vector<double>> covariance;
+  /// Changes of the unknowns that leave all that was observed as it is.
+  std::vector<std::vector<double>> undetermined{};
+  bool has_collapsed = false;  ///< whether they have made an equation hold for any field
+  /// The observations' residuals over their variation; and the part of that which neighbouring
+  /// points share, as they do not share noise.
+  double misfit = 0, systematic = 0;
 };
 
 /// The lowest local error so far, to tell when training has stalled.

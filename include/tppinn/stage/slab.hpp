@@ -11,6 +11,10 @@ namespace tppinn::stage {
 network::Architecture batched_architecture(const RunContext& context, const Attempt& attempt,
                                            const Handoff& handoff);
 
+/// The same patches with more terms, in which the error is sought.
+network::Architecture finer_architecture(const RunContext& context,
+                                         network::Architecture architecture);
+
 using compute::Index;
 
 class Slab {
@@ -23,15 +27,13 @@ class Slab {
   Slab& operator=(const Slab&) = delete;
 
   [[nodiscard]] const chebyshev::Mesh& mesh() const { return mesh_; }
-  [[nodiscard]] chebyshev::LeastSquares problem(chebyshev::Purpose purpose) const {
-    return {mesh_, residuals_, continuity_, purpose};
-  }
+  [[nodiscard]] chebyshev::LeastSquares problem() const { return {mesh_, residuals_, continuity_}; }
 
-  /// The state that this model ends in, or without one the initial data.
-  [[nodiscard]] chebyshev::Sampler state_of(const std::optional<network::Model>& model) const;
-  /// Coefficients that hold that state, or that continue it at its rates where those are known.
-  [[nodiscard]] Tensor first_guess(const std::optional<network::Model>& model,
-                                   bool continues) const;
+  /// The derivatives that it starts from.
+  [[nodiscard]] const std::vector<expr::Symbol>& state() const { return handoff_.symbols; }
+  /// Coefficients that hold the state that this model ends in, or without one the initial data; or
+  /// that continue it at its rates, where those are known.
+  [[nodiscard]] Tensor first_guess(const std::optional<network::Model>& model) const;
   /// Puts every rank's coefficients into this slab's part of the parameters. Collective.
   void store(const Tensor& coefficients, const Tensor& parameters) const;
   /// The same for a number on each patch.
@@ -41,6 +43,7 @@ class Slab {
   void add_equations();
   void add_start(const std::optional<network::Model>& before);
   void add_conditions(chebyshev::Face face);
+  void add_measured(const Trace& trace, bool is_upper);
 
   const RunContext& context_;
   const network::Architecture& architecture_;

@@ -13,11 +13,6 @@ namespace tppinn::stage {
 inline constexpr std::array term_names{"pde",          "initial",        "boundary",
                                        "observations", "weight_penalty", "slope_recovery"};
 
-/// From the squared residuals by patch, of which `misfit` is the observations'. Collective.
-LocalError relative_to_fields(const RunContext& context, const Attempt& attempt,
-                              const Handoff& handoff, const network::Model& model,
-                              std::vector<double> squares, double misfit);
-
 /// The *trained* vector is the model's parameters, then its adaptive slopes if it has them.
 /// Every call that takes one is collective.
 class Stage : public optimize::Objective {
@@ -41,10 +36,6 @@ class Stage : public optimize::Objective {
   /// A few of the points of each term, as [axes, n], to be looked at.
   [[nodiscard]] std::map<std::string, Tensor> some_points() const;
 
-  /// What adding `change` to the state that the stage starts from adds to the polynomials'
-  /// gradient.
-  [[nodiscard]] Tensor pull_of(const network::Model& change);
-
   LocalError local_error(const Tensor& trained);
 
   optimize::Evaluation value(const Tensor& trained) override;
@@ -60,7 +51,6 @@ class Stage : public optimize::Objective {
   /// One of the loss's passes, with the penalties added.
   [[nodiscard]] optimize::Evaluation evaluate(const Tensor& trained, Pass pass) const;
   [[nodiscard]] std::uint64_t key(int use) const;
-  [[nodiscard]] BlockPlan block_plan() const;
 
   const RunContext* context_;
   const problem::StagePlan* plan_;

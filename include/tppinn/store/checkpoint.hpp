@@ -15,14 +15,9 @@ struct Checkpoint {
   /// count.
   std::optional<stage::Progress> progress;
   std::optional<network::Model> previous;  ///< the last finished stage
-  Tensor drift;                            ///< the parameters of its drift, if it has one
+  stage::Shadow shadow;                    ///< of that stage
   Tensor trained;                          ///< undefined between stages
   optimize::State optimizer;
-
-  [[nodiscard]] std::optional<network::Model> previous_drift() const {
-    if (!previous || !drift.defined()) return std::nullopt;
-    return network::Model{previous->architecture, drift};
-  }
 
   /// The checkpoint at the handoff after a stage.
   static Checkpoint after(const FinishedStage& stage, double seconds);

@@ -3,7 +3,7 @@
 
 #include "tppinn/io/archive.hpp"
 #include "tppinn/network/model.hpp"
-#include "tppinn/stage/records.hpp"
+#include "tppinn/stage/shadow.hpp"
 
 namespace tppinn::store {
 
@@ -12,9 +12,12 @@ using compute::Index;
 struct FinishedStage {
   stage::StageRecord record;
   network::Model model;
-  Tensor drift{};                          ///< its parameters, if there is one
+  stage::Shadow shadow{};
   std::map<std::string, Tensor> points{};  ///< some of each term's, for plots; written but not read
 };
+
+void store_shadow(const stage::Shadow& shadow, io::Archive& archive);
+stage::Shadow load_shadow(const io::Archive& archive);
 
 /// Where a folder's files are. Any rank may read them.
 struct FolderPaths {

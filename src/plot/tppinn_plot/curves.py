@@ -124,8 +124,15 @@ def unknown_panels(run: Run) -> list[Panel]:
 
     def function(solution: Solution, name: str) -> Panel:
         def draw(axes: Axes) -> None:
-            axis = run.summary["unknown_axes"][name]
+            *slower, axis = run.summary["unknown_axes"][name].split(", ")
             values = solution.group("unknowns")[name]
+            if slower:
+                while values.ndim > 2:
+                    values = values[len(values) // 2]
+                mesh = axes.pcolormesh(solution.axes[axis], solution.axes[slower[-1]], values)
+                axes.figure.colorbar(mesh, label=name)
+                axes.set(xlabel=axis, ylabel=slower[-1])
+                return
             width = 2 * solution.group("standard_errors")[name]
             axes.fill_between(solution.axes[axis], values - width, values + width, alpha=0.3)
             axes.plot(solution.axes[axis], values)

@@ -87,7 +87,7 @@ TEST_F(StandIn, TakesAnIterationOfConjugateGradientsInAsManyLaunchesOnMorePatche
     const FirstSlab first(
         shipped("droplet/collision-2d", {"network.patches=" + patches, "network.degree=4"}),
         placement);
-    chebyshev::LeastSquares problem = first.slab->problem(chebyshev::Purpose::Fit);
+    chebyshev::LeastSquares problem = first.slab->problem();
     std::vector<std::pair<Index, Index>> between_polls;
     chebyshev::GaussNewton solver(problem, [&] { between_polls.push_back(launches_and_waits()); });
     solver.minimize(first.guess, 0);
