@@ -67,7 +67,7 @@ add_library(tppinn STATIC
   reference/spectral/phi.cpp reference/spectral/refinement.cpp reference/spectral/run.cpp
   reference/spectral/schedule.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
   reference/spectral/transform.cpp reference/spectral/walls.cpp
-  stage/ansatz.cpp stage/blocks.cpp stage/design.cpp stage/footprint.cpp stage/handoff.cpp
+  stage/ansatz.cpp stage/blocks.cpp stage/design.cpp stage/footprint.cpp stage/growth.cpp stage/handoff.cpp
   stage/interfaces.cpp stage/measurement.cpp stage/records.cpp stage/scaling.cpp stage/slab.cpp
   stage/stage.cpp
   store/checkpoint.cpp store/folder.cpp store/history.cpp store/identity.cpp store/inventory.cpp

@@ -46,6 +46,7 @@ std::vector<double> least_sizes(const stage::RunContext& context,
   for (std::size_t n = 0; n < sizes.size(); ++n) {
     double onset = share * context.scales.driven()[context.problem().fields[n].component];
     if (!state.foreseen.empty()) onset = std::min(onset, state.foreseen[n]);
+    if (!state.glimpsed.empty()) onset = std::max(onset, state.glimpsed[n]);
     sizes[n] = std::max(onset, sizes[n] * std::sqrt(whole.span / context.domain().time().length()));
   }
   return sizes;

@@ -1,13 +1,21 @@
 #include "tppinn/adapt/controller.hpp"
 
 #include "adapt/controllers.hpp"
-#include "tppinn/adapt/options.hpp"
+#include "tppinn/adapt/ledger.hpp"
 #include "tppinn/adapt/planning.hpp"
+#include "tppinn/stage/measurement.hpp"
 
 namespace tppinn::adapt {
 namespace {
 
 using Cause = stage::Trouble::Cause;
+
+bool is_rounding(double error) { return error < 1e3 * control.least_local_error; }
+
+/// The longest that a stage may be, where errors could grow at this rate.
+double safe_length(const stage::ControllerState& state, double rate) {
+  return std::max(control.most_growth, control.exposure_stretch * state.exposure) / rate;
+}
 
 network::Box worst_patch(const stage::RunContext& context, const Report& report) {
   const std::vector<double>& squares = report.error.squares;
@@ -31,10 +39,24 @@ bool begins_anew(const stage::RunContext& context, const stage::Attempt& attempt
                                     attempt.time.lower);
 }
 
+/// Keeps the sizes that a fair attempt has shown, so that a shorter one is not held to its own.
+void glimpse(const stage::RunContext& context, const Report& report,
+             stage::ControllerState& state) {
+  if (report.measurements.empty() || report.error.equations > 2 * control.lost) return;
+  const stage::Measurement& seen = report.measurements.back();
+  const std::vector<double> sizes = stage::by_field(context.problem(), seen.variances);
+  state.glimpsed.resize(sizes.size());
+  for (std::size_t n = 0; n < sizes.size(); ++n) {
+    state.glimpsed[n] = std::fmax(
+        state.glimpsed[n], sizes[n] * std::sqrt(seen.span / context.domain().time().length()));
+  }
+}
+
 /// Records by how much the attempt missed. Returns nothing if more effort has stopped helping.
-std::optional<Outcome> weigh(double excess, bool is_shock, stage::ControllerState& state) {
+std::optional<Outcome> weigh(double excess, bool is_shock, bool is_rough,
+                             stage::ControllerState& state) {
   std::vector<double>& misses = state.misses;
-  const bool helps = misses.size() < control.fair_trial ||
+  const bool helps = is_rough || misses.size() < control.fair_trial ||
                      misses[misses.size() - control.fair_trial] > control.least_gain * excess;
   const bool is_stubborn = !misses.empty() && misses.back() < control.stubborn_gain * excess;
   misses.push_back(excess);
@@ -53,7 +75,7 @@ void note_trouble(const stage::RunContext& context, const Report& report, Cause 
                   stage::Trouble& trouble) {
   const double error = report.error.equations;
   if (error <= trouble.error) return;
-  if (error < 1e3 * control.least_local_error) cause = Cause::Rounding;
+  if (is_rounding(error)) cause = Cause::Rounding;
   trouble = {.cause = cause, .error = error};
   std::ranges::transform(worst_patch(context, report), trouble.place.begin(), &Interval::middle);
   trouble.place[expr::T] = report.attempt.time.lower;
@@ -89,15 +111,25 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
     return {Decision::Retry, std::move(state)};
   }
 
+  if (const double safe = safe_length(state, report.growth_rate);
+      may_resize(context) && state.length > control.stretch * safe &&
+      attempt.retries < static_cast<int>(control.most_retries)) {
+    state.length = std::max(safe, state.length / control.most_pieces);
+    return {Decision::Retry, std::move(state)};
+  }
+
   const bool is_noisy = attempt.inference.data_weight < 1;
   const double target =
       is_noisy ? std::min(attempt.target, error.misfit / control.below_noise) : attempt.target;
+  const bool may_be_rough = context.is_diffusive && begins_anew(context, attempt) &&
+                            !report.measurements.empty() && !is_rounding(error.equations);
   const auto weighed =
-      weigh(error.equations / target, holds_a_shock(context, worst_patch(context, report)), state);
+      weigh(error.equations / target, holds_a_shock(context, worst_patch(context, report)),
+            may_be_rough, state);
   const Outcome outcome = weighed.value_or(Outcome::Met);
   if (!weighed) state.floor = std::max(target, 2 * error.equations);
-  if (outcome == Outcome::Stubborn && context.is_diffusive && begins_anew(context, attempt))
-    state.rough_starts = {attempt.time.lower};
+  if (outcome == Outcome::Stubborn && may_be_rough) state.rough_starts = {attempt.time.lower};
+  if (outcome != Outcome::Met) glimpse(context, report, state);
 
   const double goal = control.aim * std::max(target, state.floor);
   auto [next, can_do_more] = (attempt.has_polynomials() ? adapt_patches : adapt_network)(
@@ -109,6 +141,8 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
                  next.ledger.trouble);
   }
   next.misses.clear();
+  next.exposure = report.growth_rate * attempt.time.length();
+  next.length = std::min(next.length, safe_length(next, report.growth_rate));
   return {Decision::Accept, std::move(next)};
 }
 
@@ -130,7 +164,10 @@ Verdict decide(const stage::RunContext& context, stage::ControllerState state,
     return {Decision::Retry, std::move(state)};
   }
   if (attempt.stage == 1) state.end = context.domain().time().upper;
-  if (!report.is_measured) state.squared_error += std::pow(report.error.equations, 2);
+  for (const stage::Measurement& measurement : report.measurements)
+    state = book(context, std::move(state), measurement, report.error.equations);
+  if (report.measurements.empty() && !report.has_companion)
+    state.squared_error += std::pow(report.error.equations, 2);
   return {Decision::Accept, std::move(state)};
 }
 

@@ -103,7 +103,11 @@ ErrorIndicators pieces_for(const ErrorIndicators& indicators, double goal, Outco
                   : std::min(count * scale, control.most_pieces);
       // A patch that is made too wide costs a whole attempt, and one that is too narrow very
       // little.
-      if (count < 1) count = outcome == Outcome::Met ? std::max(fewest, std::sqrt(count)) : 1;
+      if (count < 1)
+        count = outcome == Outcome::Met
+                    ? std::max(fewest,
+                               std::min(std::sqrt(count), count / std::sqrt(control.fewest_pieces)))
+                    : 1;
     }
   }
   return pieces;

@@ -21,6 +21,10 @@ constexpr double least_damping = 1e-14;
 constexpr double difference_step = 1e-4;
 // An equation whose terms have all shrunk to this much of what the guesses gave them is gone.
 constexpr double collapse = 1e-2;
+// The data leave a change of the unknowns open if it moves them by less than the tolerance; or if
+// its parts' effects cancel to this much, and its standard error is this much of their units.
+constexpr double cancelling = 0.03;
+constexpr double loose = 0.1;
 
 /// [free unknowns, weights]: how the best fit's weights move when one unknown is moved by its
 /// scale, and the others are held.
@@ -107,15 +111,19 @@ stage::Estimates estimate_unknowns(const stage::RunContext& context, const stage
   const auto [strengths, directions] = at::linalg_eigh(effects.mm(effects.t()));
   const Tensor changes = at::zeros({all_scales.numel(), free.numel()}, at::kDouble)
                              .index_copy_(0, free, directions.mul(units.unsqueeze(1)));
-  const Tensor is_weak = strengths.lt(std::pow(context.tolerance(), 2));
-  estimates.undetermined =
-      compute::to_rows(changes.t().index_select(0, is_weak.nonzero().flatten()));
-
   // What the equations leave unmet moves the unknowns as noise would.
   const double unmet = (here.loss - here.terms[static_cast<int>(loss::Term::Observations)]) /
                        attempt.inference.data_weight;
-  const Tensor gains = changes.div(strengths.clamp_min(1e-30)).mm(directions.t().mm(effects));
-  estimates.covariance = compute::to_rows(gains.mul(misfit.variances(unmet)).mm(gains.t()));
+  const Tensor gains = directions.t().mm(effects).div_(strengths.clamp_min(1e-30).unsqueeze(1));
+  const Tensor scatter = gains.mul(misfit.variances(unmet)).mm(gains.t());
+  estimates.covariance = compute::to_rows(changes.mm(scatter).mm(changes.t()));
+
+  const Tensor apart = directions.square().t().mv(effects.square().sum(1));
+  const Tensor is_open = strengths.lt(std::pow(context.tolerance(), 2))
+                             .logical_or(strengths.lt(apart.mul(cancelling * cancelling))
+                                             .logical_and(scatter.diagonal().gt(loose * loose)));
+  estimates.undetermined =
+      compute::to_rows(changes.t().index_select(0, is_open.nonzero().flatten()));
   return estimates;
 }
 

@@ -114,10 +114,12 @@ class BatchedTrainer : public Trainer {
     const stage::Slab slab(context_, architecture_, handoff_, position, fields);
     chebyshev::LeastSquares problem = slab.problem();
     chebyshev::GaussNewton solver(problem, session_.poll);
+    // Residuals are scaled as if diffusion carried off their errors, which between some walls it
+    // cannot.
+    const double kept = std::min(
+        1.0, context_.scales.relaxation_time() / slab.mesh().partition.box[expr::T].length());
     const double enough =
-        std::pow(far_within * std::min(progress_.attempt.target,
-                                       context_.config.training.tolerance.value_or(0)),
-                 2) /
+        std::pow(far_within * kept * std::min(progress_.attempt.target, context_.tolerance()), 2) /
         static_cast<double>(slabs_);
     const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields), enough);
     session_.require_finite(fit.path.back().loss());

@@ -16,7 +16,9 @@ struct Report {
   stage::LocalError error{};
   ErrorIndicators indicators{};
   stage::Estimates unknowns{};
-  bool is_measured = false;  ///< whether the ledger will get a measurement of it
+  std::vector<stage::Measurement> measurements{};  ///< of batched patches, by slab
+  double growth_rate = 0;                          ///< likewise, as `stage::growth_rate` has it
+  bool has_companion = false;  ///< which measures the error once the attempt stands
 };
 
 enum class Decision : std::uint8_t { Accept, Retry };

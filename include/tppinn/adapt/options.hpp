@@ -90,6 +90,9 @@ struct ControlOptions {
   /// The logarithm of the most that errors may grow in a stage. Polynomials damp a far quicker
   /// growth.
   double most_growth = 1.5;
+  /// Where they only might grow, stages are longer than that by at most this much more each, so
+  /// that a real growth shows in time.
+  double exposure_stretch = 1.3;
   /// A network's stage that needs fewer steps than the first, or more than the second, is too short
   /// or too long.
   Index few_steps = 40, many_steps = 120;

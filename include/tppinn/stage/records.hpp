@@ -82,11 +82,14 @@ struct ControllerState {
   /// A run whose errors grew too much is made again, with all its targets times `caution`.
   int pass = 1;
   double caution = 1;
-  std::vector<double> foreseen;      ///< by field: its size in the pass before
-  Mark last_pass;                    ///< where that pass ended
-  double end = 0;                    ///< of the horizon when the first stage was made
-  double floor = 0;                  ///< a local error below which more effort has failed to help
-  std::vector<double> misses;        ///< by how many times this stage's earlier attempts missed
+  std::vector<double> foreseen;  ///< by field: its size in the pass before
+  Mark last_pass;                ///< where that pass ended
+  double end = 0;                ///< of the horizon when the first stage was made
+  double floor = 0;              ///< a local error below which more effort has failed to help
+  std::vector<double> misses;    ///< by how many times this stage's earlier attempts missed
+  std::vector<double> glimpsed;  ///< by field: the size over the horizon that attempts have shown
+  double exposure =
+      0;  ///< the last stage's length, times the rate at which errors could grow in it
   std::vector<double> rough_starts;  ///< times from which a diffusing field was not smooth
 };
 
