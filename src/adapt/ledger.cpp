@@ -12,6 +12,9 @@ namespace {
 using stage::Measurement;
 using Cause = stage::Trouble::Cause;
 
+// Least squares that damp a wave by a small part d leave a squared residual of d, and take 2 d of
+// its energy.
+constexpr double lost_per_residual = 2;
 // In squares. Where the error that is followed has died out, so has the rest.
 constexpr double most_carried = 1e3;
 // In squares, of a field's own: an error beyond this only has to stay finite.
@@ -85,6 +88,7 @@ stage::ControllerState book(const stage::RunContext& context, stage::ControllerS
       ledger.trouble = {Cause::Singular, 1, measurement.place};
       ledger.trouble.place[expr::T] = now;
     }
+    if (carries) unresolved *= lost_per_residual;
     if (carries && ledger.latest.span > 0)
       unresolved += std::min(ledger.latest.unresolved[c], most_carried * error);
     unresolved = std::fmin(unresolved, most);

@@ -150,6 +150,28 @@ std::vector<Real> initial_parts(const Problem& problem, const Field& field,
   return problem.on_initial_data(parts);
 }
 
+/// The least rate at which an equation of first order in time damps the one field that it leads
+/// with.
+double damping_of(const Problem& problem, const Equation& equation) {
+  const std::vector<Symbol> leading = leading_symbols(problem, equation);
+  if (leading.size() != 1 || leading.front().order != along(expr::T, 1)) return 0;
+  const Real rate = partial(equation.front(), Symbol::field(leading.front().index)) /
+                    partial(equation.front(), leading.front());
+  const auto rates = evaluate_at(problem.on_initial_data({&rate, 1}),
+                                 Grid::cell_middles(problem.domain.box, probes).points());
+  return std::fmax(0, std::ranges::min(rates.front()));
+}
+
+/// The part that has derivatives along an axis, for waves that are so many times shorter.
+std::map<Symbol, double> along_axis(const std::map<Symbol, double>& sensitivity, expr::Axis axis,
+                                    double shorter) {
+  std::map<Symbol, double> part;
+  for (const auto& [symbol, slope] : sensitivity) {
+    if (symbol.order[axis] > 0) part[symbol] = slope * std::pow(shorter, symbol.order[axis]);
+  }
+  return part;
+}
+
 /// Amplitudes of one for this field, and of zero for the others.
 std::vector<double> unit_amplitude(const Problem& problem, const Field& field) {
   std::vector<double> unit(problem.components());
@@ -163,6 +185,7 @@ Scales::Scales(const Problem& problem) {
   for (const Equation& equation : problem.equations) {
     equations_.push_back(
         sensitivity(problem, equation, leading_symbols(problem, equation), problem.domain.box));
+    dampings_.push_back(damping_of(problem, equation));
     couplings_.push_back(sensitivity(problem, equation, fields_in(equation), problem.domain.box));
   }
   for (const BoundaryCondition& condition : problem.boundary) {
@@ -264,6 +287,7 @@ void Scales::measure_drive(const Problem& problem, const Field& field) {
     if (!leads && problem.time_orders[field.component] > 0) continue;
     const std::vector<Real> source = problem.on_initial_data(problem.equations[n]);
     const double duration = std::min(time(), time_of(source, box));
+    if (std::ranges::max(peaks_) == 0) lengths_[expr::T] = duration;
     const double push =
         std::max(measure(source, box).peak, size_of(couplings_[n], others, duration));
     const double resistance = size_of(couplings_[n], unit, duration);
@@ -277,7 +301,7 @@ void Scales::measure_drive(const Problem& problem, const Field& field) {
 
 void Scales::measure_time(const Problem& problem) {
   const Box box = at_start(problem.domain);
-  const bool is_diffusive = problem.is_diffusive();
+  double slowest = 0;
   for (std::size_t n = 0; n < equations_.size(); ++n) {
     // With its leading terms left out, the residual is what they must balance.
     int order = 0;
@@ -288,14 +312,15 @@ void Scales::measure_time(const Problem& problem) {
     lengths_[expr::T] = std::min(time(), std::pow(fullness_ * inertia / push, 1.0 / order));
     const double stiffness = size_of(couplings_[n], amplitudes_, INFINITY);
     response_time_ = std::min(response_time_, std::pow(inertia / stiffness, 1.0 / order));
+    for (const expr::Axis axis : problem.domain.space_axes()) {
+      // The longest wave between a fixed end and a free one.
+      const double length = problem.domain.box[axis].length() * 2 / std::numbers::pi;
+      slowest = std::max(slowest,
+                         inertia / size_of(along_axis(couplings_[n], axis, lengths_[axis] / length),
+                                           amplitudes_, 1));
+    }
   }
-  if (!is_diffusive) return;
-  relaxation_time_ = 0;
-  for (const expr::Axis axis : problem.domain.space_axes()) {
-    // The longest wave between a fixed end and a free one.
-    const double length = problem.domain.box[axis].length() * 2 / std::numbers::pi;
-    relaxation_time_ = std::max(relaxation_time_, 1 / stiffness(axis, length, amplitudes_, 1));
-  }
+  if (problem.is_diffusive()) relaxation_time_ = slowest;
 }
 
 // The guess, or else the value at which the unknown's terms would match the time derivatives.
@@ -323,11 +348,7 @@ double Scales::stiffness(expr::Axis axis, double length, const std::vector<doubl
                          double time) const {
   double most = 0;
   for (std::size_t n = 0; n < couplings_.size(); ++n) {
-    Sensitivity along;
-    for (const auto& [symbol, slope] : couplings_[n]) {
-      const int order = symbol.order[axis];
-      if (order > 0) along[symbol] = slope * std::pow(lengths_[axis] / length, order);
-    }
+    const Sensitivity along = along_axis(couplings_[n], axis, lengths_[axis] / length);
     most = std::max(most, size_of(along, amplitudes, time) / equation_size(n, amplitudes, time));
   }
   return most;

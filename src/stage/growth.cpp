@@ -1,6 +1,8 @@
 #include "tppinn/stage/growth.hpp"
 
+#include <ATen/ops/linalg_eigvals.h>
 #include <ATen/ops/linalg_pinv.h>
+#include <ATen/ops/real.h>
 
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/network/evaluate.hpp"
@@ -16,7 +18,6 @@ double growth_rate(const RunContext& context, const network::Model& model) {
   const problem::Problem& problem = context.problem();
   const std::vector<expr::Real> residuals = problem.residuals();
   std::vector<expr::Real> slopes;
-  std::vector<double> roots;
   for (const bool is_leading : {true, false}) {
     for (const expr::Real residual : residuals) {
       for (int c = 0; c < problem.components(); ++c) {
@@ -28,7 +29,6 @@ double growth_rate(const RunContext& context, const network::Model& model) {
   }
   const auto is_zero = [](expr::Real slope) { return slope.is(0); };
   if (std::ranges::all_of(std::span(slopes).subspan(slopes.size() / 2), is_zero)) return 0;
-  for (const int order : problem.time_orders) roots.push_back(1.0 / std::max(order, 1));
 
   network::Box box = model.architecture.chart.box;
   const compute::Interval time = std::exchange(box[expr::T], {});
@@ -43,10 +43,9 @@ double growth_rate(const RunContext& context, const network::Model& model) {
   const Tensor inertia = matrices[0].mean(0);
   const Tensor units = inertia.abs().amax(1, true).reciprocal_().nan_to_num_(0, 0);
   const Tensor rates = at::linalg_pinv(inertia.mul(units)).matmul(matrices[1].mul(units)).neg_();
-  const Tensor diagonal = rates.diagonal(0, 1, 2);
-  const Tensor bounds =
-      rates.add(rates.mT()).abs_().sum(2).div_(2).sub_(diagonal.abs()).add_(diagonal);
-  return bounds.clamp_min_(0).pow_(compute::to_tensor(roots)).max().item<double>();
+  const Tensor roots = at::linalg_eigvals(rates.nan_to_num_(0, 0, 0))
+                           .pow_(1.0 / std::ranges::max(problem.time_orders));
+  return std::max(0.0, at::real(roots).max().item<double>());
 }
 
 }  // namespace tppinn::stage

@@ -68,8 +68,12 @@ double ResidualScaling::symbol(const expr::Symbol& symbol, Index patch) const {
   return context_.scales.size_of(symbol, sizes_, response_time(patch));
 }
 
+// Patches can meet a stiff equation far more closely than they need to, and a network cannot.
 double ResidualScaling::equation(std::size_t n, Index patch) const {
-  return relief(patch) * context_.scales.equation_size(n, sizes_, response_time(patch));
+  const double time = has_polynomials_
+                          ? response_time(patch)
+                          : std::min(response_time(patch), 1 / context_.scales.damping(n));
+  return relief(patch) * context_.scales.equation_size(n, sizes_, time);
 }
 
 // A condition weighs at least as much as an interface in its place would.

@@ -28,6 +28,8 @@ class Scales {
   [[nodiscard]] double response_time() const { return response_time_; }
   /// The time that diffusion takes to cross the domain; infinite unless the problem is diffusive.
   [[nodiscard]] double relaxation_time() const { return relaxation_time_; }
+  /// The rate at which `problem.equations[n]` damps its own field everywhere; often zero.
+  [[nodiscard]] double damping(std::size_t n) const { return dampings_[n]; }
 
   /// The size of a derivative of a field that has these amplitudes and changes in this time.
   [[nodiscard]] double size_of(const expr::Symbol& symbol, const std::vector<double>& amplitudes,
@@ -65,6 +67,7 @@ class Scales {
   std::vector<double> amplitudes_;
   std::vector<double> peaks_;  // of the initial data, with any constant that they ride on
   std::vector<double> driven_;
+  std::vector<double> dampings_;
   double response_time_ = INFINITY, relaxation_time_ = INFINITY;
   std::array<double, expr::axis_count> lengths_{};
   double fullness_ = 1;  // the initial data's root mean square over its amplitude

@@ -1,8 +1,8 @@
 // How fast the equations could make a smooth perturbation of a solution grow.
 //
 // With the linearised equations written as A d^m e / dt^m + B e = (derivatives in space), that is
-// the m-th root of Gershgorin's bound on the symmetric part of -A^-1 B. It may be far too high. Its
-// use is to warn that growth sets in, which polynomials on a long stage would damp, finer ones too.
+// the largest real part of the m-th roots of the eigenvalues of -A^-1 B. Walls or diffusion may
+// forbid it. Its use is to warn that growth sets in, which polynomials on a long stage would damp.
 #pragma once
 
 #include "tppinn/network/model.hpp"
