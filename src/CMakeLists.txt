@@ -35,7 +35,8 @@ endif()
 add_library(tppinn STATIC
   adapt/budget.cpp adapt/controller.cpp adapt/ledger.cpp adapt/network_controller.cpp adapt/patch_controller.cpp
   adapt/outlook.cpp adapt/planning.cpp adapt/refinement.cpp adapt/stopping.cpp
-  chebyshev/basis.cpp chebyshev/block_jacobi.cpp chebyshev/gauss_newton.cpp chebyshev/interfaces.cpp
+  chebyshev/basis.cpp chebyshev/block_jacobi.cpp chebyshev/coarse_space.cpp
+  chebyshev/gauss_newton.cpp chebyshev/interfaces.cpp
   chebyshev/least_squares.cpp chebyshev/mesh.cpp chebyshev/norms.cpp chebyshev/preconditioner.cpp
   chebyshev/projection.cpp
   chebyshev/quadrature.cpp chebyshev/residual_batch.cpp chebyshev/residual_blocks.cpp

@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
 add_executable(tppinn-tests
-  adapt/controller_test.cpp
+  adapt/controller_test.cpp adapt/outlook_test.cpp
   app/forecast_test.cpp
   chebyshev/least_squares_test.cpp
   comm/ranks_test.cpp
@@ -13,7 +13,7 @@ add_executable(tppinn-tests
   march/run_test.cpp
   network/jets_test.cpp
   optimize/damped_system_test.cpp optimize/optimizer_test.cpp
-  problem/boundary_test.cpp problem/config_test.cpp problem/jumps_test.cpp
+  problem/boundary_test.cpp problem/config_test.cpp problem/features_test.cpp problem/jumps_test.cpp
   reference/ground_state_test.cpp reference/ranks_test.cpp reference/spectral_test.cpp
   reference/transform_test.cpp
   stage/paper_loss_test.cpp
@@ -102,7 +102,7 @@ function(add_pytests name program device)
     "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
 endfunction()
 
-set(scripts control data_files dimensions docs eval folder formats initial input inverse jobs memory package plot reference restart site status training)
+set(scripts control data_files dimensions docs eval folder formats initial input inverse jobs memory package plot reference restart site status training trust)
 foreach(name IN LISTS scripts)
   add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()

@@ -51,7 +51,7 @@ std::pair<Tensor, double> invert(const Tensor& block) {
 
 class BlockJacobi : public Preconditioner {
  public:
-  explicit BlockJacobi(const LeastSquares& problem);
+  BlockJacobi(const LeastSquares& problem, bool allows_float);
 
   [[nodiscard]] at::ScalarType precision() const override { return precision_; }
   [[nodiscard]] bool is_direct() const override { return false; }
@@ -69,7 +69,7 @@ class BlockJacobi : public Preconditioner {
   at::ScalarType precision_ = at::kDouble;
 };
 
-BlockJacobi::BlockJacobi(const LeastSquares& problem) : mesh_(&problem.mesh()) {
+BlockJacobi::BlockJacobi(const LeastSquares& problem, bool allows_float) : mesh_(&problem.mesh()) {
   const Index patches = mesh_->mine.count;
   const Index padding = mesh_->width() - mesh_->size();
   std::vector<Index> order;
@@ -85,7 +85,8 @@ BlockJacobi::BlockJacobi(const LeastSquares& problem) : mesh_(&problem.mesh()) {
       condition = std::max(condition, trace);
     }
   }
-  if (mesh_->placement.ranks.max(condition) < most_float_condition) precision_ = at::kFloat;
+  if (allows_float && mesh_->placement.ranks.max(condition) < most_float_condition)
+    precision_ = at::kFloat;
   for (Class& group : classes_) group.inverse.prepare(precision_);
   order_ = at::tensor(order, mesh_->device().options(at::kLong));
   places_ = order_.argsort();
@@ -114,8 +115,8 @@ Tensor BlockJacobi::apply(const Tensor& vector) const {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> make_block_jacobi(const LeastSquares& problem) {
-  return std::make_unique<BlockJacobi>(problem);
+std::unique_ptr<Preconditioner> make_block_jacobi(const LeastSquares& problem, bool allows_float) {
+  return std::make_unique<BlockJacobi>(problem, allows_float);
 }
 
 }  // namespace tppinn::chebyshev

@@ -18,7 +18,10 @@ constexpr double width_step = 1.3;
 
 LeastSquares::LeastSquares(const Mesh& mesh, const std::vector<Residuals>& residuals,
                            const Continuity& continuity)
-    : mesh_(&mesh), interfaces_(std::make_unique<Interfaces>(mesh, continuity)) {
+    : mesh_(&mesh),
+      residuals_(&residuals),
+      continuity_(&continuity),
+      interfaces_(std::make_unique<Interfaces>(mesh, continuity)) {
   for (const Residuals& kind : residuals) batches_.emplace_back(mesh, kind);
 }
 
@@ -31,6 +34,7 @@ bool LeastSquares::is_linear() const {
 Linearization LeastSquares::linearize(const Tensor& coefficients) {
   const Tensor squares = at::zeros({loss::term_count, mesh_->mine.count}, coefficients.options());
   const auto of = [&](loss::Term term) { return squares[static_cast<int>(term)]; };
+  linearized_at_ = coefficients;
   Linearization result{.projection = at::zeros_like(coefficients)};
   interfaces_->add_normal_product(coefficients, result.projection, of(loss::Term::Boundary));
   for (ResidualBatch& batch : batches_)

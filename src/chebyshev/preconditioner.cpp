@@ -3,8 +3,15 @@
 namespace tppinn::chebyshev {
 
 std::unique_ptr<Preconditioner> Preconditioner::create(const LeastSquares& problem) {
-  const bool is_line = problem.mesh().partition.box[expr::Y].length() == 0;
-  return is_line ? make_schur_solver(problem) : make_block_jacobi(problem);
+  // Below this, what happens in a patch within a slab stays in it and its neighbours.
+  const double least_stiffness =
+      std::getenv("K_STIFF") ? std::atof(std::getenv("K_STIFF")) : 0.3;  // KNOB
+  if (problem.mesh().partition.box[expr::Y].length() == 0) return make_schur_solver(problem);
+  // Splines have no kink where a flux's coefficient jumps.
+  const Continuity& continuity = problem.continuity();
+  if (continuity.stiffness > least_stiffness && !continuity.factors)
+    return make_two_level(problem, problem.linearized_at());
+  return make_block_jacobi(problem, continuity.stiffness <= least_stiffness);
 }
 
 Tensor equilibrate(const Tensor& blocks) {

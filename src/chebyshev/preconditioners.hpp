@@ -5,7 +5,9 @@
 
 namespace tppinn::chebyshev {
 
-std::unique_ptr<Preconditioner> make_block_jacobi(const LeastSquares& problem);
+std::unique_ptr<Preconditioner> make_block_jacobi(const LeastSquares& problem, bool allows_float);
+std::unique_ptr<Preconditioner> make_two_level(const LeastSquares& problem,
+                                               const Tensor& coefficients);
 std::unique_ptr<Preconditioner> make_schur_solver(const LeastSquares& problem);
 
 /// Scales blocks [..., n, n] to unit diagonals, and returns the scales [..., n]. It adds a ridge

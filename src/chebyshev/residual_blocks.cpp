@@ -129,9 +129,14 @@ void ResidualBatch::add_blocks(Range patches, const Tensor& blocks) const {
     jacobian.addcmul_(slopes.narrow(2, j, 1), values.narrow(1, equations() + j, 1));
   const Tensor weights = patch_weights_.as(at::kDouble).narrow(0, tile.first, tile.count);
   jacobian.mul_(weights.sqrt().view({tile.count, equations(), 1, 1}));
-  // On a line, a batch's members follow one another.
-  const Tensor own = blocks.narrow(0, members_[first] - patches.first, tile.count);
+  // Only those on a wall of a plane or a volume do not follow one another.
+  const bool is_run = members_[tile.end() - 1] - members_[first] == tile.count - 1;
+  const Tensor own =
+      is_run ? blocks.narrow(0, members_[first] - patches.first, tile.count)
+             : at::zeros({tile.count, blocks.size(1), blocks.size(2)}, blocks.options());
   for (Index e = 0; e < equations(); ++e) add_grams(mesh_->device(), jacobian.select(1, e), own);
+  if (!is_run)
+    blocks.index_add_(0, member_numbers_.narrow(0, first, tile.count).sub(patches.first), own);
 }
 
 }  // namespace tppinn::chebyshev

@@ -134,6 +134,10 @@ SlabError measure_error(const RunContext& context, const Attempt& attempt, const
     left = whole.left();
   }
 
+  if (std::getenv("K_TRACE") && context.domain().dimensions() > 1)
+    fmt::print("     its fit {} finer {} loss {:.1e} gain {:.1e} left {:.1e}\n",
+               fit.solver.iterations(), solver.iterations(), local.before.loss(), local.gain,
+               left);  // KNOB
   const Norms norms = norms_of(context.problem(), mesh);
   Measurement& measurement = found.measurement;
   const Tensor fields = norms.series(fitted);

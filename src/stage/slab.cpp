@@ -70,7 +70,14 @@ Slab::Slab(const RunContext& context, const network::Architecture& architecture,
   for (const expr::Axis axis : context.domain().space_axes()) {
     for (const bool is_upper : {false, true}) add_conditions({axis, is_upper});
     continuity_.symbols[axis] = continuous(context.problem(), axis);
+    const network::Partition& patches = mesh_.partition;
+    const double width = patches.box[axis].length() / static_cast<double>(patches.count(axis));
+    continuity_.stiffness = std::max(
+        continuity_.stiffness,
+        context.scales.stiffness(axis, width, handoff.amplitudes, patches.box[expr::T].length()));
   }
+  // A field with no time derivative follows the whole domain at once.
+  if (std::ranges::min(context.problem().time_orders) == 0) continuity_.stiffness = INFINITY;
   for (const Trace& trace : context.traces) {
     for (const bool is_upper : {false, true}) add_measured(trace, is_upper);
   }

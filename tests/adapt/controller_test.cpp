@@ -2,7 +2,7 @@
 #include "tppinn/adapt/controller.hpp"
 
 #include "support/fixtures.hpp"
-#include "tppinn/adapt/budget.hpp"
+#include "tppinn/adapt/ledger.hpp"
 #include "tppinn/adapt/stopping.hpp"
 
 namespace tppinn::test {
@@ -22,7 +22,7 @@ class Control {
   [[nodiscard]] adapt::Report report(double excess, expr::Axis axis, Index steps = 2) const {
     const network::Partition partition{{}, attempt.cuts};
     const double error = excess * attempt.target;
-    adapt::Report made{attempt, steps, {.equations = error, .size = 1}};
+    adapt::Report made{attempt, steps, {.equations = error}};
     made.error.squares.assign(partition.count(),
                               error * error / static_cast<double>(partition.count()));
     for (const expr::Axis each : expr::all_axes) {
@@ -54,7 +54,8 @@ TEST(PatchControl, AcceptsAnAttemptWithinItsTargetAndCountsItsError) {
   const stage::Attempt first = control.attempt;
   EXPECT_EQ(control.submit(control.report(0.9, X)), Decision::Accept);
   EXPECT_EQ(control.attempt.time.lower, first.time.upper);
-  EXPECT_DOUBLE_EQ(adapt::estimate_error(control.state, first.time.length()), 0.9 * first.target);
+  EXPECT_DOUBLE_EQ(adapt::estimate_error(control.context, control.state).fields.front(),
+                   0.9 * first.target);
 }
 
 TEST(PatchControl, RefinesOnlyTheAxisThatHoldsTheError) {
@@ -137,14 +138,13 @@ TEST(Stopping, CallsAnErrorThatNoLongerFallsStalled) {
   EXPECT_EQ(check(0.5).reason, "tolerance");
 }
 
-TEST(Budget, AsksForAMoreCarefulPassOnlyIfErrorsHaveGrown) {
-  const Control control("quickstart");
-  stage::ControllerState state;
-  state.end = 40;
-  state.squared_error = 1e-8;
-  EXPECT_FALSE(adapt::next_pass(control.context, state));
-  state.squared_drift = 40 * 1e-5;
-  EXPECT_LT(adapt::next_pass(control.context, state).value_or(state).caution, 0.1);
+TEST(PatchControl, ShortensAStageInWhichGrowthSetsIn) {
+  Control control("quickstart");
+  const double length = control.attempt.time.length();
+  adapt::Report report = control.report(0.01, T);
+  report.growth_rate = 4 / length;
+  EXPECT_EQ(control.submit(report), Decision::Retry);
+  EXPECT_LT(control.attempt.time.length(), length / 2);
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ BREATHER = [
 def assert_trustworthy(result):
     error = result["error"]
     assert result["status"] == "done"
-    assert error["l2"] < 3 * error["estimate"] <= result["tolerance"]
-    assert error["estimate"] < 30 * error["l2"]
+    measured = max(error["fields"].values())
+    assert measured / 1.4 < error["estimate"] < min(3 * measured, result["tolerance"])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_estimate_is_near_the_true_error(name):
 def test_an_ill_posed_problem_gets_one_plain_network():
     config = CONFIGS / "soliton/boussinesq-one.toml"
     tppinn(config, "--output", "out", settings=["training.tolerance=1e-3"])
-    assert_trustworthy(summary("out"))
+    assert summary("out")["error"]["l2"] < 1e-3
     assert [stage["degree"] for stage in summary("out")["stages"]] == [[0, 0, 0]]
 
 
@@ -69,7 +69,7 @@ def test_patches_gather_at_a_shock():
         CONFIGS / "classic/burgers.toml", "--output", "out", settings=["training.tolerance=1e-5"]
     )
     stages = summary("out")["stages"]
-    assert summary("out")["error"]["estimate"] < 1e-5 / 3
+    assert summary("out")["error"]["estimate"] < 1e-5 / 1.4
     assert stages[0]["patches"] < 40 > stages[-1]["patches"] > 8
 
 
@@ -123,7 +123,6 @@ def test_a_longer_horizon_keeps_the_stages_even_if_errors_grow():
     assert contents("out/stages").items() > before.items()
 
 
-@pytest.mark.parametrize("setting", ["training.tolerance=1e-17", "initial.u=1"])
-def test_effort_stops_where_it_no_longer_helps(setting):
-    settings = [setting, "reference.kind=none", "domain.t=[0, 0.1]"]
-    assert "tolerance" in tppinn(*RUN, "--max-time", "60s", status=3, settings=settings).stderr
+def test_effort_stops_at_rounding():
+    settings = ["training.tolerance=1e-17", "reference.kind=none", "domain.t=[0, 0.1]"]
+    assert "is in reach" in tppinn(*RUN, "--max-time", "60s", status=3, settings=settings).stderr

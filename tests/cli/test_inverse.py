@@ -1,6 +1,7 @@
 """Observations and unknowns, on a diffusion with decay whose solution is known."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import h5py
@@ -90,6 +91,40 @@ def test_an_unknown_function_is_learned():
     found = arrays("out/solution.h5")
     assert abs(found["unknowns/decay"] - 2 * np.sin(2 * found["t"])).max() < 1e-3
     assert found["standard_errors/decay"].shape == found["t"].shape
+
+
+def test_an_unknown_function_of_two_coordinates_is_learned():
+    observe(lambda x, t: np.sin(np.pi * x) * np.exp(-x * t))
+    text = CONFIG.replace("decay = 0", '"decay(x, t)" = {guess=0, terms=3}').replace("k = 0.3", "")
+    Path("inverse.toml").write_text(text.replace("k*u_xx - decay*u", "-decay(x, t)*u"))
+    tppinn(*RUN, settings=["training.tolerance=1e-4"])
+    found = arrays("out/solution.h5")
+    assert found["unknowns/decay"].shape == found["u"].shape
+    assert abs(found["unknowns/decay"] - found["x"]).max() < 1e-3
+    assert summary("out")["unknown_axes"] == {"decay": "t, x"}
+    subprocess.run(["tppinn-plot", "out", "--figures", "unknowns"], check=True)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_unknowns_that_the_data_cannot_tell_apart_are_named(noise):
+    observe(lambda x, t: np.sin(np.pi * x) * np.exp(-t), noise=noise)
+    message = tppinn(*RUN, status=3, settings=["initial.u='sin(pi*x)'"]).stderr
+    assert "do not determine decay and k apart" in message and "1 : -0.101" in message
+
+
+def test_a_collapsed_fit_is_not_done():
+    observe(noise=0.01)
+    settings = ["unknowns.c=2", "pde.equations='c*u_t = k*u_xx - decay*u'"]
+    message = tppinn(*RUN, status=3, settings=settings).stderr
+    assert "collapsed" in message or "do not determine" in message
+
+
+def test_noise_is_told_from_a_model_that_does_not_fit():
+    observe(noise=0.01)
+    assert "scattered as noise is" in tppinn(*RUN).stdout
+    assert summary("out")["misfit"] == pytest.approx({"total": 0.027, "systematic": 0}, abs=0.005)
+    observe(lambda x, t: solution(x, t, lambda t: np.sin(6 * t) / 4), noise=0.01)
+    assert "does not fit the data" in tppinn(*RUN, "--fresh", status=3).stderr
 
 
 def test_terms_that_are_not_there_become_zero():

@@ -23,8 +23,7 @@ struct FirstSlab {
   FirstSlab(problem::Config config, comm::Placement placement)
       : context(std::move(config), std::move(placement)),
         architecture(
-            stage::StageDesign(context, adapt::plan_attempt(context, {}, 1, 0)).architecture) {
-    architecture.chart.amplitudes = handoff.amplitudes;
+            stage::batched_architecture(context, adapt::plan_attempt(context, {}, 1, 0), handoff)) {
     slab = std::make_unique<stage::Slab>(context, architecture, handoff, 0, none);
     guess = slab->first_guess(none);
   }

@@ -30,6 +30,9 @@ struct Continuity {
   /// The factors on those two patches' traces, if it is a flux that should not jump.
   std::function<std::array<double, 2>(const expr::Symbol&, Index patch, Index next, expr::Axis)>
       factors{};
+  /// How much more the derivatives in space do within the slab than those in time, to a change as
+  /// wide as a patch.
+  double stiffness = 0;
 };
 
 /// With r the weighted residuals.
@@ -44,7 +47,7 @@ struct Linearization {
 class ResidualBatch;
 class Interfaces;
 
-/// Vectors are shaped as a `Mesh`'s coefficients are. `mesh` must outlive this.
+/// Vectors are shaped as a `Mesh`'s coefficients are. The arguments must outlive this.
 class LeastSquares {
  public:
   /// The first residuals are the equations'.
@@ -55,6 +58,12 @@ class LeastSquares {
   LeastSquares& operator=(const LeastSquares&) = delete;
 
   [[nodiscard]] const Mesh& mesh() const { return *mesh_; }
+  [[nodiscard]] const Continuity& continuity() const { return *continuity_; }
+  [[nodiscard]] const Tensor& linearized_at() const { return linearized_at_; }
+  /// The same problem on the same patches, with other terms.
+  [[nodiscard]] LeastSquares on(const Mesh& other) const {
+    return {other, *residuals_, *continuity_};
+  }
   /// Whether the residuals are linear in the fields.
   [[nodiscard]] bool is_linear() const;
 
@@ -82,6 +91,9 @@ class LeastSquares {
 
  private:
   const Mesh* mesh_;
+  const std::vector<Residuals>* residuals_;
+  const Continuity* continuity_;
+  Tensor linearized_at_;
   std::vector<ResidualBatch> batches_;
   std::unique_ptr<Interfaces> interfaces_;
 };

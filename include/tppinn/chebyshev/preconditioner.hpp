@@ -9,7 +9,7 @@ namespace tppinn::chebyshev {
 class Preconditioner {
  public:
   /// For the problem as it was last linearised. On a line it is a direct solver, and otherwise
-  /// block Jacobi. `problem` must outlive it.
+  /// block Jacobi, with a coarse space if the slab is stiff. `problem` must outlive it.
   static std::unique_ptr<Preconditioner> create(const LeastSquares& problem);
   virtual ~Preconditioner() = default;
 
