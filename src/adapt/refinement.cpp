@@ -105,8 +105,7 @@ ErrorIndicators pieces_for(const ErrorIndicators& indicators, double goal, Outco
       // little.
       if (count < 1)
         count = outcome == Outcome::Met
-                    ? std::max(fewest,
-                               std::min(std::sqrt(count), count / std::sqrt(control.fewest_pieces)))
+                    ? std::max(fewest, axis == expr::T ? count : std::sqrt(count))
                     : 1;
     }
   }

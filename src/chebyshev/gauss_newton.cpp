@@ -20,6 +20,8 @@ constexpr double linear_forcing = 1e-3;
 constexpr double least_gain = 0.03;
 constexpr std::size_t least_look_back = 4;
 constexpr std::size_t look_back_share = 4;
+// However much gains may matter, they are followed only this much further.
+constexpr double deepest = 1e-3;
 // The prediction is a difference, which rounding spoils below this part of the loss before.
 constexpr double least_prediction = 1e-3;
 // A loss this near the predicted one is the least there is.
@@ -30,7 +32,10 @@ constexpr double near_prediction = 1.2;
 GaussNewton::GaussNewton(LeastSquares& problem, std::function<void()> poll)
     : problem_(&problem), poll_(std::move(poll)) {}
 
-bool GaussNewton::has_settled(const std::vector<double>& gains, double negligible) const {
+bool GaussNewton::has_settled(const std::vector<double>& gains, double negligible,
+                              double matter) const {
+  if (!preconditioner_->is_direct())
+    negligible = std::clamp(matter, deepest * negligible, negligible);
   const std::size_t least = preconditioner_->is_direct() ? 1 : least_look_back;
   const auto recent = static_cast<Index>(std::max(least, gains.size() / look_back_share));
   return std::ssize(gains) > recent && std::reduce(gains.end() - recent, gains.end()) < negligible;
@@ -65,24 +70,24 @@ Tensor GaussNewton::conjugate_gradients(const Tensor& right_side, const Criterio
   return solution.to(at::kDouble).mul_(std::sqrt(square));
 }
 
-GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enough) {
+GaussNewton::Descent GaussNewton::descend(const Linearization& here, double enough, double matter) {
   const double forcing = problem_->is_linear() ? linear_forcing : nonlinear_forcing;
   const double goal = std::max(forcing * forcing * here.loss(), enough / 2);
   double predicted = here.loss();
   Tensor step = conjugate_gradients(here.projection.neg(), [&](const std::vector<double>& gains) {
     predicted -= gains.back();
-    return predicted <= goal || has_settled(gains, least_gain * predicted);
+    return predicted <= goal || has_settled(gains, least_gain * predicted, matter);
   });
   return {std::move(step), predicted, predicted > std::max(goal, least_prediction * here.loss())};
 }
 
-Fit GaussNewton::minimize(Tensor coefficients, double enough) {
+Fit GaussNewton::minimize(Tensor coefficients, double enough, double matter) {
   Fit fit{.coefficients = std::move(coefficients), .path = {}, .starts = {}};
   Linearization here = problem_->linearize(fit.coefficients);
   fit.path.push_back({.terms = here.terms});
   preconditioner_ = Preconditioner::create(*problem_);
   while (here.loss() > enough && fit.stop == Fit::Stop::Stalled && fit.path.size() <= most_steps) {
-    const auto [step, predicted, is_least] = descend(here, enough);
+    const auto [step, predicted, is_least] = descend(here, enough, matter);
     Linearization there = problem_->linearize(fit.coefficients.add(step));
     for (int n = 0; n < most_halvings && !(there.loss() <= here.loss()); ++n)
       there = problem_->linearize(fit.coefficients.add(step.mul_(0.5)));
@@ -107,13 +112,14 @@ Tensor GaussNewton::product(const Tensor& vector) const {
   return problem_->normal_product(unit).to(at::kDouble).mul_(size);
 }
 
-Correction GaussNewton::correct(const Tensor& coefficients, double share, double known) {
+Correction GaussNewton::correct(const Tensor& coefficients, double share, double known,
+                                double matter) {
   Correction correction{{}, problem_->linearize(coefficients), 0};
   if (!preconditioner_) preconditioner_ = Preconditioner::create(*problem_);
   correction.change = conjugate_gradients(
       correction.before.projection.neg(), [&](const std::vector<double>& gains) {
         correction.gain += gains.back();
-        return has_settled(gains, share * (correction.gain + known));
+        return has_settled(gains, share * (correction.gain + known), matter);
       });
   return correction;
 }

@@ -121,7 +121,8 @@ class BatchedTrainer : public Trainer {
     const double enough =
         std::pow(far_within * kept * std::min(progress_.attempt.target, context_.tolerance()), 2) /
         static_cast<double>(slabs_);
-    const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields), enough);
+    const chebyshev::Fit fit = solver.minimize(slab.first_guess(fields), enough,
+                                               stage::gain_that_matters(progress_.attempt));
     session_.require_finite(fit.path.back().loss());
 
     const stage::Slab finer(context_, finer_, handoff_, position, fields);

@@ -109,6 +109,11 @@ StateSampler inherited_error(const RunContext& context,
   };
 }
 
+double gain_that_matters(const Attempt& attempt) {
+  const double share = knob("K_MATTER", 0.02);
+  return attempt.target > 0 ? share * attempt.target * attempt.target : INFINITY;
+}
+
 SlabError measure_error(const RunContext& context, const Attempt& attempt, const FittedSlab& fit,
                         const Slab& finer, const StateSampler& inherited,
                         const std::function<void()>& poll) {
@@ -116,7 +121,10 @@ SlabError measure_error(const RunContext& context, const Attempt& attempt, const
   chebyshev::LeastSquares problem = finer.problem();
   chebyshev::GaussNewton solver(problem, poll);
   const Tensor fitted = chebyshev::embed(fit.coefficients, fit.slab.mesh(), mesh);
-  const chebyshev::Correction local = solver.correct(fitted, local_roughness);
+  // Only the last step has to find all that matters.
+  const double matter = gain_that_matters(attempt);
+  const chebyshev::Correction local =
+      solver.correct(fitted, local_roughness, 0, inherited ? INFINITY : matter);
   SlabError found{.measurement = {.span = mesh.partition.box[expr::T].length()},
                   .field = local.change,
                   .indicators = {}};
@@ -129,7 +137,7 @@ SlabError measure_error(const RunContext& context, const Attempt& attempt, const
     const Tensor guess =
         chebyshev::continue_state(mesh, at(context.problem().values())).add_(local.change);
     const chebyshev::Correction whole =
-        solver.correct(fitted.add(guess), whole_roughness, local.gain);
+        solver.correct(fitted.add(guess), whole_roughness, local.gain, matter);
     found.field = guess.add(whole.change);
     left = whole.left();
   }

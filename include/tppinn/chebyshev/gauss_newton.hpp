@@ -35,9 +35,13 @@ class GaussNewton {
   GaussNewton(LeastSquares& problem, std::function<void()> poll);
 
   /// Ends at the least loss that there is, or at one that is `enough`.
-  Fit minimize(Tensor coefficients, double enough);
+  ///
+  /// In a stiff slab, most of the loss is short waves that do no harm, and a harmful error may be a
+  /// tiny part of it. So iterations go on while their gains `matter`, as a squared error would.
+  Fit minimize(Tensor coefficients, double enough, double matter = INFINITY);
   /// The iterations end when their last gains are this `share` of all so far and `known`.
-  Correction correct(const Tensor& coefficients, double share, double known = 0);
+  Correction correct(const Tensor& coefficients, double share, double known = 0,
+                     double matter = INFINITY);
   /// After either: J'J v, for v of any size.
   [[nodiscard]] Tensor product(const Tensor& vector) const;
 
@@ -53,8 +57,9 @@ class GaussNewton {
   using Criterion = std::function<bool(const std::vector<double>& gains)>;
 
   Tensor conjugate_gradients(const Tensor& right_side, const Criterion& is_done);
-  Descent descend(const Linearization& here, double enough);
-  [[nodiscard]] bool has_settled(const std::vector<double>& gains, double negligible) const;
+  Descent descend(const Linearization& here, double enough, double matter);
+  [[nodiscard]] bool has_settled(const std::vector<double>& gains, double negligible,
+                                 double matter) const;
   [[nodiscard]] double dot(const Tensor& a, const Tensor& b) const;
 
   LeastSquares* problem_;

@@ -26,6 +26,9 @@ using StateSampler = std::function<Tensor(const std::vector<expr::Symbol>&, cons
 StateSampler inherited_error(const RunContext& context,
                              const std::optional<network::Model>& previous, const Shadow& shadow);
 
+/// A fall in an attempt's loss that could be the removal of an error near its target.
+double gain_that_matters(const Attempt& attempt);
+
 struct FittedSlab {
   const Slab& slab;
   const Tensor& coefficients;
