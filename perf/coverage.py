@@ -47,12 +47,24 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time, each on one core")
     arguments = parser.parse_args()
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        runs = list(pool.map(lambda seed: repeat(seed, arguments.points, arguments.noise), range(arguments.repeats)))
+        runs = list(
+            pool.map(
+                lambda seed: repeat(seed, arguments.points, arguments.noise),
+                range(arguments.repeats),
+            )
+        )
     print_header("unknown", "`done`", "within two standard errors", "scatter over standard error")
     for name, truth in TRUTH.items():
-        scores = np.array([(run["unknowns"][name] - truth) / run["standard_errors"][name] for run in runs])
+        scores = np.array(
+            [(run["unknowns"][name] - truth) / run["standard_errors"][name] for run in runs]
+        )
         done = sum(run["status"] == "done" for run in runs)
-        print_row(name, f"{done} of {len(runs)}", f"{np.mean(abs(scores) <= 2):.1%}", f"{np.sqrt(np.mean(scores**2)):.2f}")
+        print_row(
+            name,
+            f"{done} of {len(runs)}",
+            f"{np.mean(abs(scores) <= 2):.1%}",
+            f"{np.sqrt(np.mean(scores**2)):.2f}",
+        )
 
 
 if __name__ == "__main__":

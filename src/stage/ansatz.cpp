@@ -62,17 +62,6 @@ std::string against_batching(const RunContext& context, const StagePlan& plan) {
   return "";
 }
 
-/// A field with no time derivative that enters only through its derivatives, as a pressure or a
-/// potential does, is tied to the whole domain at every moment.
-const problem::Field* elliptic_field(const problem::Problem& problem) {
-  const std::vector<expr::Symbol> used = fields_in(problem.residuals());
-  const auto found = std::ranges::find_if(problem.fields, [&](const problem::Field& field) {
-    return problem.time_orders[field.component] == 0 &&
-           !std::ranges::binary_search(used, expr::Symbol::field(field.component));
-  });
-  return found == problem.fields.end() ? nullptr : &*found;
-}
-
 /// Why a stage whose kind is left open gets a network; empty if it gets patches.
 std::string for_a_network(const RunContext& context, const StagePlan& plan,
                           const expr::MultiIndex& degree) {
@@ -86,9 +75,6 @@ std::string for_a_network(const RunContext& context, const StagePlan& plan,
   if (patches_fed(plan.points, degree) < fewest_patches_fed)
     return "training.points are too few for patches";
   if (context.domain().dimensions() <= 1) return "";
-  if (const problem::Field* field = elliptic_field(context.problem()))
-    return fmt::format("'{}' obeys an elliptic equation, on which patches converge slowly",
-                       field->name);
   // Unless they are batched, patches share one matrix over all their interfaces.
   if (context.problem().is_inverse() && context.domain().dimensions() == 2) return "";
   return against_batching(context, plan);

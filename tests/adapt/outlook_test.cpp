@@ -1,6 +1,8 @@
 // The ledger and what is foreseen from it, on made-up measurements.
 #include "tppinn/adapt/outlook.hpp"
 
+#include <gmock/gmock.h>
+
 #include "support/fixtures.hpp"
 #include "tppinn/adapt/ledger.hpp"
 

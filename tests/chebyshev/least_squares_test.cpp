@@ -130,7 +130,7 @@ TEST_P(BatchedPatches, MultiplyByTheGaussNewtonMatrixInBothPrecisions) {
 }
 
 TEST_P(BatchedPatches, ReachAStationaryPoint) {
-  const Tensor guess = first.slab.first_guess(first.none, true);
+  const Tensor guess = first.slab.first_guess(first.none);
   const double before = first.problem.linearize(guess).projection.norm().item<double>();
   const chebyshev::Fit fit = chebyshev::GaussNewton(first.problem, [] {}).minimize(guess, 0);
   EXPECT_EQ(fit.stop, chebyshev::Fit::Stop::Converged);

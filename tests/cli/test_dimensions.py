@@ -75,7 +75,7 @@ def run(name, *settings, ranks=None, folder="out"):
 def test_patches_meet_the_tolerance_and_know_it(name):
     assert "ansatz: Chebyshev patches" in run(name, ranks=2).stdout
     result = summary("out")
-    assert result["error"]["l2"] < 3 * result["error"]["estimate"] < 1e-3
+    assert result["error"]["l2"] < 1.4 * result["error"]["estimate"] < 1e-3
     assert result["ansatz"]["kind"] == "chebyshev"
     assert {(stage["kind"], *stage["hidden"]) for stage in result["stages"]} == {("chebyshev",)}
 
@@ -149,16 +149,27 @@ def test_contradictions_are_refused(settings, cause):
 
 def test_patches_reach_a_tight_tolerance_in_a_plane():
     run("cylinder", "training.tolerance=1e-8", "domain.t=[0, 0.1]")
-    assert summary("out")["error"]["l2"] < 3 * summary("out")["error"]["estimate"] < 1e-8
+    assert summary("out")["error"]["l2"] < 1.4 * summary("out")["error"]["estimate"] < 1e-8
     assert max(stage["patches"] for stage in summary("out")["stages"]) < 50
 
 
-def test_a_potential_in_a_plane_gets_a_network_and_says_why():
-    Path("case.toml").write_text(PROBLEMS["heated plate"])
-    settings = [
-        "pde={fields={p='real'}, equations=['u_t = laplacian(u) + p_x', 'laplacian(p) = u']}",
-        "reference.kind=none",
-        *(f"boundary.{a}.{end}=['u = 0', 'p = 0']" for a in "xy" for end in ("lower", "upper")),
-    ]
-    printed = tppinn("check", "case.toml", settings=settings).stdout
-    assert "network(s)" in printed and "'p' obeys an elliptic equation" in printed
+def test_a_pressure_is_judged_without_its_mean():
+    Path("vortex.toml").write_text("""
+        domain = { x = [0, "pi"], y = [0, "pi"], t = [0, 1] }
+        pde.fields = { u = "real", v = "real", p = "real" }
+        pde.equations = [
+            "u_t + u*u_x + v*u_y + p_x = laplacian(u)/20",
+            "v_t + u*v_x + v*v_y + p_y = laplacian(v)/20",
+            "u_x + v_y = 0",
+        ]
+        initial = { u = "sin(x)*cos(y)", v = "-cos(x)*sin(y)" }
+        boundary.x = { lower = ["u = 0", "v_x = 0"], upper = ["u = 0", "v_x = 0"] }
+        boundary.y = { lower = ["v = 0", "u_y = 0"], upper = ["v = 0", "u_y = 0"] }
+        reference.kind = "exact"
+        reference.u = "sin(x)*cos(y)*exp(-t/10)"
+        reference.v = "-cos(x)*sin(y)*exp(-t/10)"
+        reference.p = "7*t + (cos(2*x) + cos(2*y))*exp(-t/5)/4"
+    """)
+    assert "Chebyshev patches" in tppinn("vortex.toml", "--output", "out", ranks=2).stdout
+    error = summary("out")["error"]
+    assert error["field_estimates"] == pytest.approx(error["fields"], rel=0.7)

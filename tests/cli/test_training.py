@@ -121,7 +121,7 @@ def test_training_never_reads_the_reference():
     tppinn("heat.toml", "--output", "without", settings=["reference.kind=none"])
     assert np.array_equal(arrays("with/solution.h5")["u"], arrays("without/solution.h5")["u"])
     assert summary("without")["error"]["l2"] is None
-    assert summary("without")["error"]["estimate"] > summary("with")["error"]["l2"] / 3
+    assert summary("without")["error"]["estimate"] > summary("with")["error"]["l2"] / 1.4
 
 
 def test_optimizers_run_in_turn_and_say_why_they_stopped():

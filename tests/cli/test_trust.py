@@ -34,7 +34,9 @@ def assert_right(truth, name="u", within=1e-3, after=-1.0):
 ORDINARY = {
     "a wall that is hot from the start": (
         ["initial.u=0", "boundary.x.upper='u = 50'"],
-        lambda x, t: 50 * (x + (2 * cos(WAVES) / WAVES * sin(WAVES * x) * exp(-0.1 * WAVES**2 * t)).sum(0)),
+        lambda x, t: (
+            50 * (x + (2 * cos(WAVES) / WAVES * sin(WAVES * x) * exp(-0.1 * WAVES**2 * t)).sum(0))
+        ),
     ),
     "a source that is steady for nearly all the time": (
         [equation("u_t = k*u_xx + 3*sin(2*pi*x)"), "initial.u=0", "domain.t=[0, 1e4]"],
@@ -42,7 +44,11 @@ ORDINARY = {
     ),
     "a flash of a ten-millionth of the horizon": (
         [equation("u_t = k*u_xx + 1e7*sin(pi*x)*exp(-((t - 0.6123)/1e-7)^2)")],
-        lambda x, t: sin(pi * x) * exp(-0.1 * pi**2 * t) * (1 + (t > 0.6123) * sqrt(pi) * exp(0.1 * pi**2 * 0.6123)),
+        lambda x, t: (
+            sin(pi * x)
+            * exp(-0.1 * pi**2 * t)
+            * (1 + (t > 0.6123) * sqrt(pi) * exp(0.1 * pi**2 * 0.6123))
+        ),
     ),
     "a square pulse with no breaks": (
         [equation("u_t = k*u_xx - 1e5*step(t - 0.3001)*step(0.30011 - t)*u")],
@@ -61,8 +67,15 @@ ORDINARY = {
         lambda x, t: sin(pi * x) * exp(-15 * sin(pi * t)),
     ),
     "a faint mode that takes over": (
-        [equation("u_t = k*u_xx + 3*u"), "initial.u='sin(2*pi*x) + 1e-7*sin(pi*x)'", "domain.t=[0, 9]"],
-        lambda x, t: exp(3 * t) * (sin(2 * pi * x) * exp(-0.4 * pi**2 * t) + 1e-7 * sin(pi * x) * exp(-0.1 * pi**2 * t)),
+        [
+            equation("u_t = k*u_xx + 3*u"),
+            "initial.u='sin(2*pi*x) + 1e-7*sin(pi*x)'",
+            "domain.t=[0, 9]",
+        ],
+        lambda x, t: (
+            exp(3 * t)
+            * (sin(2 * pi * x) * exp(-0.4 * pi**2 * t) + 1e-7 * sin(pi * x) * exp(-0.1 * pi**2 * t))
+        ),
     ),
 }
 
@@ -96,7 +109,9 @@ def test_a_field_that_stays_zero_does_not_raise_an_alarm():
     assert abs(arrays("out/solution.h5")["v"]).max() < 1e-3
 
 
-@pytest.mark.parametrize("ansatz", ["network.kind=chebyshev", "network.hidden=[10, 10]", "training.points.initial=5000"])
+@pytest.mark.parametrize(
+    "ansatz", ["network.kind=chebyshev", "network.hidden=[10, 10]", "training.points.initial=5000"]
+)
 def test_the_flux_is_continuous_between_layers(ansatz):
     # With k = 1 and 4, the wave is twice as long in the second layer, and half as steep in x.
     mode = "(step(1 - x)*sin(pi*x) + (1 - step(1 - x))*sin(pi*(x + 1)/2)/2)"
@@ -106,7 +121,9 @@ def test_the_flux_is_continuous_between_layers(ansatz):
         f"initial.u='{mode}'",
     ]
     tppinn(*RUN, ranks=2, settings=[*settings, ansatz, BLIND])
-    assert_right(lambda x, t: np.where(x < 1, sin(pi * x), sin(pi * (x + 1) / 2) / 2) * exp(-(pi**2) * t))
+    assert_right(
+        lambda x, t: np.where(x < 1, sin(pi * x), sin(pi * (x + 1) / 2) / 2) * exp(-(pi**2) * t)
+    )
 
 
 def test_patches_measure_a_networks_error():
@@ -116,8 +133,14 @@ def test_patches_measure_a_networks_error():
 
 
 HOPELESS = {
-    "shock": ([PERIODIC, equation("u_t + u*u_x = 0"), "initial.u='0.5 + sin(2*pi*x)'"], r"near x = 0\.5[78]\d*, t = 0\.1[56]"),
-    "blows up": ([equation("u_t = k*u_xx + u^2"), "initial.u='10*sin(pi*x)'"], r"near x = 0\.[45]\d*, t = 0\.10"),
+    "shock": (
+        [PERIODIC, equation("u_t + u*u_x = 0"), "initial.u='0.5 + sin(2*pi*x)'"],
+        r"near x = 0\.5[78]\d*, t = 0\.1[56]",
+    ),
+    "blows up": (
+        [equation("u_t = k*u_xx + u^2"), "initial.u='10*sin(pi*x)'"],
+        r"near x = 0\.[45]\d*, t = 0\.10",
+    ),
     "ill-posed": ([equation("u_t = -k*u_xx")], "no estimate can vouch"),
 }
 
@@ -156,14 +179,23 @@ def test_integrals_do_not_hang_on_the_output_grid(command):
         assert np.linalg.norm(found[f"observables/{name}"] - wanted) < 2e-5 * np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("term", ["1e7*u*sin(2*pi*x)*i*exp(-((t - 0.6123)/1e-7)^2)", "1e3*exp(-((x - 0.4371)/1e-3)^2)"])
+@pytest.mark.parametrize(
+    "term", ["1e7*u*sin(2*pi*x)*i*exp(-((t - 0.6123)/1e-7)^2)", "1e3*exp(-((x - 0.4371)/1e-3)^2)"]
+)
 def test_the_spectral_solver_sees_narrow_features_too(term):
-    settings = [PERIODIC, "pde.fields.u='complex'", "initial.u=1", equation(f"u_t = k*u_xx + {term}")]
+    settings = [
+        PERIODIC,
+        "pde.fields.u='complex'",
+        "initial.u=1",
+        equation(f"u_t = k*u_xx + {term}"),
+    ]
     tppinn(*RUN, settings=[*settings, "reference.kind=spectral"])
     assert abs(arrays("out/solution.h5")["reference/u"][-1] - 1).max() > 0.1
 
 
 def test_a_sample_of_manufactured_problems():
     command = [sys.executable, ROOT / "perf/trust.py", "--jobs", "1", "20:28", "30:37", "39:46"]
-    printed = subprocess.check_output(command, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
+    printed = subprocess.check_output(
+        command, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    )
     assert "| all | 22 | 0 | 0 | 0 | 100% |" in printed

@@ -1,6 +1,8 @@
 // Jumps and narrow features, found from expressions.
 #include "tppinn/problem/features.hpp"
 
+#include <gmock/gmock.h>
+
 #include "support/fixtures.hpp"
 #include "tppinn/problem/grid.hpp"
 #include "tppinn/problem/scales.hpp"
