@@ -1,4 +1,4 @@
-"""Whether `done` can be trusted: runs the problems of manufactured.py, and judges each by its truth.
+"""Whether `done` can be trusted: runs manufactured.py's problems, and judges each by its truth.
 
 It exits with status 1 if a run that says `done` is wrong, or if one fails or does not end.
 """
@@ -85,7 +85,9 @@ def error_over_stages(problem: Problem, folder: Path, summary: Record) -> float:
     places = {"t": (starts + (ends - starts) * (nodes + 1) / 2).ravel().repeat(count)}
     weights = ((ends - starts) * shares).ravel().repeat(count)
     chance = np.random.default_rng(0)
-    places |= {a: chance.uniform(*problem.box[a], len(weights)) for a in problem.box if a != "t"}
+    for axis, (lower, upper) in problem.box.items():
+        if axis != "t":
+            places[axis] = chance.uniform(lower, upper, len(weights))
     with h5py.File(folder / "points.h5", "w") as file:
         file.update(places)
     printed = subprocess.check_output(

@@ -53,14 +53,14 @@ add_library(tppinn STATIC
   march/marcher.cpp march/memory.cpp
   march/reference_solution.cpp march/run.cpp march/sampled_trainer.cpp march/solution.cpp
   march/solution_writer.cpp march/summary.cpp march/trained_run.cpp march/verdict.cpp march/version.cpp
-  network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp network/model.cpp
+  network/encoding.cpp network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp network/model.cpp
   network/partition.cpp network/polynomials.cpp network/series.cpp network/slopes.cpp network/storage.cpp
   network/tile.cpp
   optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
-  optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp
+  optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp optimize/soap.cpp
   problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/features.cpp problem/grid.cpp
   problem/layers.cpp problem/lopatinskii.cpp
-  problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_initial.cpp
+  problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_family.cpp problem/read_initial.cpp
   problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_training.cpp
   problem/scales.cpp problem/section.cpp problem/toml.cpp
   reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp reference/spectral/descent.cpp

@@ -32,6 +32,27 @@ bool holds_a_shock(const stage::RunContext& context, const network::Box& patch) 
          });
 }
 
+/// Whether stages and patches are shrinking towards one point, as they would for ever where a shock
+/// forms. What the config's own features need does not count.
+bool is_breaking(const stage::RunContext& context, const Report& report) {
+  const Interval& time = report.attempt.time;
+  const network::Box patch = worst_patch(context, report);
+  if (report.measurements.empty() || !holds_a_shock(context, patch) ||
+      time.length() > control.shock_length * (time.lower - context.domain().time().lower)) {
+    return false;
+  }
+  network::Box box = context.domain().box;
+  box[expr::T] = time;
+  const network::Partition seen{
+      box, context.features.resolve(box, {}, problem::Axes().set().reset(expr::T), 1 << 14)};
+  network::Vector middle{};
+  std::ranges::transform(patch, middle.begin(), &Interval::middle);
+  const network::Box cell = seen.box_of(seen.locate(middle));
+  return std::ranges::any_of(context.domain().space_axes(), [&](expr::Axis axis) {
+    return patch[axis].length() < control.shock_width_in_a_plane * cell[axis].length();
+  });
+}
+
 /// Whether the attempt begins the run, or begins at a jump in time.
 bool begins_anew(const stage::RunContext& context, const stage::Attempt& attempt) {
   return attempt.stage == 1 ||
@@ -71,9 +92,8 @@ std::optional<Outcome> weigh(double excess, bool is_shock, bool is_rough,
 }
 
 /// Notes an attempt that stands though it missed its target, if it is the worst such.
-void note_trouble(const stage::RunContext& context, const Report& report, Cause cause,
+void note_trouble(const stage::RunContext& context, const Report& report, Cause cause, double error,
                   stage::Trouble& trouble) {
-  const double error = report.error.equations;
   if (error <= trouble.error) return;
   if (is_rounding(error)) cause = Cause::Rounding;
   trouble = {.cause = cause, .error = error};
@@ -137,9 +157,11 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
   if (outcome != Outcome::Met && can_do_more) return {Decision::Retry, std::move(next)};
   if (!weighed || outcome != Outcome::Met) {
     const bool is_free = attempt.hidden.empty() && (!weighed || may_resize(context));
-    note_trouble(context, report, is_free ? Cause::Roughness : Cause::Settings,
+    note_trouble(context, report, is_free ? Cause::Roughness : Cause::Settings, error.equations,
                  next.ledger.trouble);
   }
+  if (is_breaking(context, report))
+    note_trouble(context, report, Cause::Roughness, 1, next.ledger.trouble);
   next.misses.clear();
   next.exposure = report.growth_rate * attempt.time.length();
   next.length = std::min(next.length, safe_length(next, report.growth_rate));
@@ -157,7 +179,7 @@ Verdict decide(const stage::RunContext& context, stage::ControllerState state,
     if (verdict.decision == Decision::Retry) return verdict;
     state = std::move(verdict.state);
   } else if (report.error.equations > control.near_enough * attempt.target) {
-    note_trouble(context, report, Cause::Settings, state.ledger.trouble);
+    note_trouble(context, report, Cause::Settings, report.error.equations, state.ledger.trouble);
   }
   if (context.config.training.sparse && drop_insignificant(report.unknowns, state.inference)) {
     state.cuts = attempt.cuts;

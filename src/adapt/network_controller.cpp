@@ -2,11 +2,32 @@
 #include "tppinn/adapt/planning.hpp"
 
 namespace tppinn::adapt {
+namespace {
+
+/// SOAP gets the steps that the goal would have needed. Where those are few or many, the stage's
+/// length moves instead. A miss is trained on from where it stands.
+Proposal adapt_budget(const stage::RunContext& context, stage::ControllerState state,
+                      const Report& report, double goal, Outcome outcome) {
+  const double factor = std::pow(report.error.equations / goal, 1 / control.soap_order);
+  const auto steps = static_cast<double>(report.attempt.steps);
+  state.steps = steps * std::clamp(factor, 0.6, outcome == Outcome::Met ? 1.3 : 3.0);
+  if (may_resize(context) && state.steps > control.many_soap_steps) {
+    state.length /= outcome == Outcome::Met ? control.stretch : 2;
+    state.steps /= control.stretch;
+  } else if (state.steps < control.few_soap_steps) {
+    state.length *= control.stretch;
+    state.steps = control.few_soap_steps;
+  }
+  return {std::move(state), true};
+}
+
+}  // namespace
 
 // Shortens the stage and widens the network in turn, as far as each is free.
 Proposal adapt_network(const stage::RunContext& context, stage::ControllerState state,
                        const Report& report, double goal, Outcome outcome) {
   const stage::Attempt& attempt = report.attempt;
+  if (attempt.steps > 0) return adapt_budget(context, std::move(state), report, goal, outcome);
   if (outcome == Outcome::Met) {
     if (report.steps < control.few_steps && attempt.retries == 0) state.length *= control.stretch;
     if (report.steps > control.many_steps) state.length /= control.stretch;

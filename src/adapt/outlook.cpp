@@ -80,9 +80,8 @@ Outlook look_ahead(const stage::RunContext& context, const stage::ControllerStat
   const double present = present_error(context, state);
   const double certain = rest > 0 ? certain_error(context, state, rest)
                                   : std::ranges::max(relative_errors(context, ledger.whole));
-  const bool is_lost = present > std::max(control.lost, context.tolerance()) ||
-                       ledger.trouble.cause == Cause::BlowUp ||
-                       ledger.trouble.cause == Cause::Singular;
+  const bool is_lost =
+      present > std::max(control.lost, context.tolerance()) || ledger.trouble.error >= 1;
   // On the way, only what is beyond doubt ends a pass.
   const bool is_out = rest > 0 ? is_lost || (certain > context.tolerance() &&
                                              rest > (1 - control.nearly_done) * horizon.length())

@@ -4,6 +4,7 @@
 
 #include "tppinn/adapt/budget.hpp"
 #include "tppinn/stage/ansatz.hpp"
+#include "tppinn/stage/design.hpp"
 
 namespace tppinn::adapt {
 namespace {
@@ -100,6 +101,17 @@ network::Cuts with_features(const stage::RunContext& context, const stage::Attem
   return context.features.resolve(box, cuts, free, stage::most_patches(context, attempt));
 }
 
+/// Zero unless the optimiser is the engine's to choose, and SOAP is the better one.
+Index soap_steps(const stage::RunContext& context, const stage::ControllerState& state,
+                 const stage::Attempt& attempt) {
+  if (attempt.has_polynomials() || !context.config.training.stage(attempt.stage).optimizers.empty())
+    return 0;
+  const Index most = context.tolerance() < control.soap_reach ? control.most_lm_weights_if_fine
+                                                              : control.most_lm_weights;
+  if (stage::StageDesign(context, attempt).architecture.network_size() <= most) return 0;
+  return std::llround(state.steps > 0 ? state.steps : control.first_soap_steps);
+}
+
 }  // namespace
 
 bool may_cut(const stage::RunContext& context, const stage::Attempt& attempt, expr::Axis axis) {
@@ -151,6 +163,7 @@ stage::Attempt plan_attempt(const stage::RunContext& context, const stage::Contr
   attempt.time.upper = stage_end(context, state, attempt, until);
   attempt.cuts[expr::T] = cuts_in_time(context, state, attempt);
   attempt.cuts = with_features(context, attempt);
+  attempt.steps = soap_steps(context, state, attempt);
   attempt.target = target_of(context, state, attempt);
   return attempt;
 }

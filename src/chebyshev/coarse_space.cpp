@@ -22,14 +22,11 @@
 namespace tppinn::chebyshev {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}  // KNOB
 // Of the dense matrix. Factoring it then takes about as long as inverting a few patches' blocks.
-const Index most_unknowns = knob("K_COARSE", 1200);
+constexpr Index most_unknowns = 1200;
 // Beyond this, float32 loses a smooth function's small J'J v in the rounding of its terms.
-const double most_float_stiffness = knob("K_FLOAT", 10);
+constexpr double most_float_stiffness = 10;
+constexpr int least_spline_degree = 2;
 
 /// The B-splines along one axis.
 struct Splines {
@@ -210,7 +207,7 @@ std::unique_ptr<Preconditioner> make_two_level(const LeastSquares& problem,
   const Continuity& continuity = problem.continuity();
   expr::MultiIndex degrees{};
   for (const expr::Axis axis : mesh.axes(Face{expr::T, false})) {
-    degrees[axis] = knob("K_SPLINE", 2);
+    degrees[axis] = least_spline_degree;
     for (const expr::Symbol& symbol : continuity.symbols[axis])
       degrees[axis] = std::max(degrees[axis], symbol.order[axis] + 1);
   }

@@ -4,8 +4,7 @@ namespace tppinn::chebyshev {
 
 std::unique_ptr<Preconditioner> Preconditioner::create(const LeastSquares& problem) {
   // Below this, what happens in a patch within a slab stays in it and its neighbours.
-  const double least_stiffness =
-      std::getenv("K_STIFF") ? std::atof(std::getenv("K_STIFF")) : 0.3;  // KNOB
+  constexpr double least_stiffness = 0.3;
   if (problem.mesh().partition.box[expr::Y].length() == 0) return make_schur_solver(problem);
   // Splines have no kink where a flux's coefficient jumps.
   const Continuity& continuity = problem.continuity();

@@ -1,5 +1,6 @@
 #include "tppinn/expr/calculus.hpp"
 
+#include <numbers>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -38,6 +39,7 @@ Real chain_rule(Real f, Real da, Real db, Real dc) {
     case Op::Cosh: return apply(Op::Sinh, a) * da;
     case Op::Tanh: return (1 - f * f) * da;
     case Op::Sech: return -(f * apply(Op::Tanh, a) * da);
+    case Op::Erf: return 2 * std::numbers::inv_sqrtpi * apply(Op::Exp, -(a * a)) * da;
     case Op::Atan: return da / (a * a + 1);
     case Op::Lookup: {
       const auto slope = [&](int operand) {

@@ -40,10 +40,15 @@ Tensor responses(const stage::RunContext& context, const loss::Gram& gram,
   return std::get<0>(at::linalg_solve_ex(corner, rows));
 }
 
-bool has_collapsed(const problem::Problem& problem, const std::vector<double>& values) {
+bool has_collapsed(const stage::RunContext& context, const std::vector<double>& values) {
+  problem::Problem problem = context.problem();
   const auto points = problem::Grid::cell_middles(problem.domain.box, 256).points();
   problem::Problem fitted = problem;
-  for (std::size_t n = 0; n < values.size(); ++n) fitted.unknowns[n].guess = values[n];
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    fitted.unknowns[n].guess = values[n];
+    // A guess of zero says nothing of how large its term could be.
+    if (problem.unknowns[n].guess == 0) problem.unknowns[n].guess = context.scales.unknowns()[n];
+  }
   return std::ranges::any_of(problem.residuals(), [&](expr::Real residual) {
     return std::ranges::all_of(expr::fields_in({&residual, 1}), [&](const expr::Symbol& symbol) {
       const expr::Real slope = partial(residual, symbol);
@@ -83,7 +88,7 @@ stage::Estimates estimate_unknowns(const stage::RunContext& context, const stage
   const Misfit misfit(context, model);
   std::tie(estimates.misfit, estimates.systematic) = misfit.sizes();
   if (estimates.values.empty()) return estimates;
-  estimates.has_collapsed = has_collapsed(context.problem(), estimates.values);
+  estimates.has_collapsed = has_collapsed(context, estimates.values);
   const Tensor all_scales = compute::to_tensor(model.architecture.chart.unknown_scales);
   const Tensor free = all_scales.nonzero().flatten();
   if (free.numel() == 0 || context.ranks().any(stage::footprint(context, attempt, true).bytes >

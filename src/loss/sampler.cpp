@@ -67,6 +67,8 @@ compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> ta
                                .valid = range.count};
   }
   const auto& drawn = std::get<DrawnPoints>(points_);
+  std::array<compute::Interval, compute::most_ranges> ranges{};
+  std::ranges::copy(drawn.ranges, ranges.begin());
   return compute::DrawPoints{
       .extent = {1, lanes},
       .points = target,
@@ -78,7 +80,8 @@ compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> ta
       .weight = drawn.weight / static_cast<double>(drawn.count),
       .crowds_faces = drawn.crowds_faces,
       .cells = {cells_[0], cells_[1], cells_[2], cells_[3]},
-      .cumulative = cumulative_.defined() ? cumulative_.const_data_ptr<double>() : nullptr};
+      .cumulative = cumulative_.defined() ? cumulative_.const_data_ptr<double>() : nullptr,
+      .ranges = {ranges[0], ranges[1], ranges[2], ranges[3]}};
 }
 
 template compute::Kernel<float> Sampler::kernel(comm::Range, compute::Matrix<double>, Index) const;
@@ -90,7 +93,8 @@ Tensor draw_points(const compute::Device& device, const DrawnPoints& points, std
   sampler.set_draw(draw);
   if (odds.defined()) sampler.set_odds(odds);
   const Index lanes = compute::round_up(points.count, compute::granule);
-  const Tensor rows = device.scratch(compute::PointData, lanes, at::kDouble);
+  const Tensor rows =
+      device.scratch(compute::PointData + std::ssize(points.ranges), lanes, at::kDouble);
   device.backend<double>().launch(
       sampler.kernel<double>({0, points.count}, compute::view<double>(rows), lanes));
   return rows.narrow(1, 0, points.count).cpu().contiguous();

@@ -1,7 +1,10 @@
 #include "march/companion.hpp"
 
+#include <numeric>
+
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
+#include "tppinn/adapt/budget.hpp"
 #include "tppinn/adapt/ledger.hpp"
 #include "tppinn/adapt/outlook.hpp"
 #include "tppinn/march/memory.hpp"
@@ -41,24 +44,25 @@ void march_stage(const stage::RunContext& context, const Session& session, doubl
   }
 }
 
-}  // namespace
+/// What a companion has found in one stage of the run's.
+struct Comparison {
+  stage::Shadow shadow;
+  std::vector<stage::Measurement> measurements;
+  std::optional<stage::Trouble> trouble;  ///< that it could not come through
+};
 
-bool can_have_companion(const stage::RunContext& context) {
-  return context.config.training.tolerance && !context.problem().is_inverse() &&
-         !context.is_ill_posed;
-}
-
-stage::Shadow accompany(const stage::RunContext& context, const Session& session,
-                        const network::Model& model, stage::Progress& progress) {
+Comparison follow(const stage::RunContext& context, const Session& session,
+                  const network::Model& model, const stage::Shadow& before) {
   const stage::RunContext patches = on_patches(context);
-  const Interval time = progress.attempt.time;
-  const stage::Shadow& before = session.state.shadow;
+  const Interval time = session.progress.attempt.time;
   store::Checkpoint state;
-  state.previous = before.companion ? before.companion : session.state.previous;
+  state.previous = before.companion;
+  if (const auto& previous = session.state.previous; previous && !before.companion)
+    state.previous = previous->member(context.problem().parameters);
   state.shadow = {before.error};
   stage::Progress own = before.progress;
   own.attempt.time.lower = time.lower;
-  own.experience.caution = progress.experience.caution;
+  own.experience.caution = session.progress.experience.caution;
   const Session quiet{.state = state,
                       .progress = own,
                       .poll = session.poll,
@@ -78,15 +82,68 @@ stage::Shadow accompany(const stage::RunContext& context, const Session& session
   }
   // What the companion has not come through is taken to be no better than where it stopped.
   measurements.back().span += time.upper - own.attempt.time.lower;
+  if (is_lost) return {{}, measurements, own.experience.ledger.trouble};
+  own.attempt.time.lower = time.upper;
+  return {{state.shadow.error, state.previous, own}, measurements, std::nullopt};
+}
+
+/// Each of a family's members has a companion. The stage's one measurement is the first member's,
+/// with each field's errors raised to those of the member in which they are relatively largest.
+Comparison follow_members(const stage::RunContext& context, const problem::Family& family,
+                          const Session& session, const network::Model& model) {
+  const problem::Problem& problem = context.problem();
+  Comparison all;
+  all.shadow.members = session.state.shadow.members;
+  all.shadow.members.resize(family.members.size());
+  std::vector<double> first_sizes;
+  for (std::size_t n = 0; n < family.members.size(); ++n) {
+    const stage::RunContext member = context.member(family.members[n]);
+    const Comparison one = follow(member, session, model, all.shadow.members[n]);
+    all.shadow.members[n] = one.shadow;
+    if (one.trouble) all.trouble = one.trouble;
+    const stage::Measurement own = std::accumulate(one.measurements.begin(), one.measurements.end(),
+                                                   stage::Measurement(), adapt::merged);
+    const std::vector<double> sizes = stage::sizes_of(
+        member, own, adapt::least_sizes(member, one.shadow.progress.experience, true));
+    if (n == 0) {
+      all.measurements = {own};
+      all.measurements.back().unresolved.resize(own.errors.size());
+      first_sizes = sizes;
+    }
+    stage::Measurement& worst = all.measurements.back();
+    const std::vector<double> errors = stage::by_field(problem, own.errors);
+    const std::vector<double> largest = stage::by_field(problem, worst.errors);
+    for (std::size_t f = 0; f < errors.size(); ++f) {
+      const double ratio = first_sizes[f] / sizes[f];
+      if (!(ratio * errors[f] > largest[f])) continue;
+      const problem::Field& field = problem.fields[f];
+      for (int c = field.component; c < field.component + field.width(); ++c)
+        worst.errors[c] = ratio * ratio * own.errors[c];
+      worst.place = own.place;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+bool can_have_companion(const stage::RunContext& context) {
+  return context.config.training.tolerance && !context.problem().is_inverse() &&
+         !context.is_ill_posed;
+}
+
+stage::Shadow accompany(const stage::RunContext& context, const Session& session,
+                        const network::Model& model, stage::Progress& progress) {
+  const auto& family = context.config.family;
+  const Comparison found = family ? follow_members(context, *family, session, model)
+                                  : follow(context, session, model, session.state.shadow);
   decide_on_root(context.ranks(), progress, [&] {
     stage::ControllerState& experience = progress.experience;
-    for (const stage::Measurement& measurement : measurements)
+    for (const stage::Measurement& measurement : found.measurements)
       experience = adapt::book(context, std::move(experience), measurement, 0);
-    if (is_lost) experience.ledger.trouble = own.experience.ledger.trouble;
+    if (found.trouble) experience.ledger.trouble = *found.trouble;
   });
-  own.attempt.time.lower = time.upper;
-  if (is_lost) return {};
-  return {state.shadow.error, state.previous, own};
+  return found.shadow;
 }
 
 }  // namespace tppinn::march

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/cat.h>
 
+#include <boost/math/tools/roots.hpp>
 #include <numbers>
 #include <numeric>
 
@@ -19,6 +20,29 @@ constexpr int most_rounds = 40;
 // Of the tolerance.
 constexpr double share = 0.1;
 constexpr Index batch_points = Index{1} << 18;
+
+/// As exact as Gauss's rule with so many nodes, and with one more, at the ends. So no jump can hide
+/// between those and the next. They lie just inside, in case the density jumps there.
+std::vector<chebyshev::Node> gauss_lobatto(unsigned order) {
+  constexpr double end = 1 - 1e-9;
+  const auto gauss = chebyshev::gauss_legendre(order);
+  const auto slope = [&](double x) {
+    return (x * std::legendre(order, x)) - std::legendre(order - 1, x);
+  };
+  const auto node = [&](double x) {
+    return chebyshev::Node{std::clamp(x, -end, end),
+                           1 / (order * (order + 1) * std::pow(std::legendre(order, x), 2))};
+  };
+  std::vector nodes{node(-1)};
+  for (std::size_t n = 1; n < gauss.size(); ++n) {
+    const auto [lower, upper] = std::minmax(gauss[n - 1].place, gauss[n].place);
+    nodes.push_back(node(boost::math::tools::bisect(slope, lower, upper, [](double a, double b) {
+                           return b - a < 1e-15;
+                         }).first));
+  }
+  nodes.push_back(node(1));
+  return nodes;
+}
 
 std::vector<expr::Real> densities_of(const problem::Problem& problem) {
   std::vector<expr::Real> parts;
@@ -115,7 +139,7 @@ Integrals integrate_observables(const stage::RunContext& context, const expr::Co
   const int dimensions = domain.dimensions();
   const Quadrature quadrature(context, fields, unknowns);
   const auto nodes = chebyshev::gauss_legendre(nodes_across[dimensions] + 1);
-  const auto fewer = chebyshev::gauss_legendre(nodes_across[dimensions]);
+  const auto coarser = gauss_lobatto(nodes_across[dimensions]);
   const problem::Features features(densities_of(context.problem()), domain.box);
   cuts[expr::T].clear();
   for (const expr::Axis axis : domain.space_axes()) {
@@ -147,7 +171,7 @@ Integrals integrate_observables(const stage::RunContext& context, const expr::Co
       const Integrals fine = quadrature.by_cell(cells, some, nodes);
       const Tensor magnitude = fine.magnitudes.flatten(2).sum(2);
       if (round < most_rounds && 2 * cells.count() <= most_cells[dimensions]) {
-        const Tensor gaps = quadrature.by_cell(cells, some, fewer)
+        const Tensor gaps = quadrature.by_cell(cells, some, coarser)
                                 .values.sub_(fine.values)
                                 .abs_()
                                 .div_(magnitude.amax(1).view({-1, 1, 1, 1, 1}))

@@ -201,9 +201,11 @@ void Marcher::save() {
     require_finite(context_.ranks().agree(state_.trained.sum().item<double>()));
   state_.progress = progress_;
   state_.seconds = seconds();
+  store::Checkpoint whole = state_;
+  whole.optimizer = optimize::gathered(state_.optimizer, context_.ranks());
   context_.ranks().on_root([&] {
     if (history_) history_->sync();
-    store_.save(state_);
+    store_.save(whole);
   });
   last_save_ = job_.seconds();
 }

@@ -92,8 +92,8 @@ SquaredErrors squared_errors(const problem::Problem& problem, const Tensor& valu
 
 Tensor sample_model(const stage::RunContext& context, const network::Model& model,
                     const reference::Request& request) {
-  return network::evaluate(context.device(), model, request.symbols,
-                           compute::to_tensor(request.grid.points()))
+  return network::evaluate(context.device(), model.member(context.problem().parameters),
+                           request.symbols, compute::to_tensor(request.grid.points()))
       .view(request.shape());
 }
 
@@ -110,6 +110,8 @@ reference::SpectralSolution solve_and_keep(const stage::RunContext& context,
   const std::string purpose = purpose_of(context, requests);
   reference::SpectralOptions options{.max_work = max_work,
                                      .device = context.device().options().device()};
+  if (job.paths.root.empty())
+    return reference::solve_spectral(context.problem(), requests, context.ranks(), options);
   context.ranks().together([&] {
     try {
       options.resume = io::read_archive(job.paths.reference());

@@ -137,6 +137,8 @@ Summary train(stage::RunContext& context, const Job& job) {
 
 Summary solve_reference(stage::RunContext& context, const Job& job) {
   const problem::Problem& problem = context.problem();
+  if (context.config.family)
+    throw InputError("the spectral solver takes one problem, and the config has [parameters]");
   const auto or_bad_input = [&](const auto& work) {
     try {
       work();
@@ -154,6 +156,7 @@ Summary solve_reference(stage::RunContext& context, const Job& job) {
     throw InputError(fmt::format("{} holds a training run; use --output to choose another folder",
                                  job.paths.root.string()));
   }
+  context.config.training.tolerance = problem.reference.tolerance;  // for the integrals
   const Index times = reference.grid().shape()[0];
   const auto requests = requests_for(context, reference.grid(), {0, times});
   std::vector<Tensor> answers;
@@ -170,11 +173,13 @@ Summary solve_reference(stage::RunContext& context, const Job& job) {
     Summary& summary = run.summary;
     summary.reference_kind = "spectral";
     if (summary.status != Status::Done) return;
-    SolutionWriter writer(context, reference, job.paths.solution(), times);
+    SolutionFile file(job.paths.solution());
+    SolutionWriter writer(context, reference, file, times);
     writer.append(answers.front());
     if (requests.size() > 1)
       writer.integrate({0, times}, {}, fourier_sampler(context, requests.back(), answers.back()));
     writer.finish(summary);
+    file.close();
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;
     summary.status = Status::Inaccurate;
     summary.message = fmt::format("refinement ended short of reference.tolerance, {:.2e}",

@@ -26,11 +26,11 @@ std::vector<reference::Request> requests_for(const stage::RunContext& context,
 }
 
 SolutionWriter::SolutionWriter(const stage::RunContext& context, const ReferenceSolution& reference,
-                               io::Path path, Index times)
+                               SolutionFile& file, Index times, std::string group)
     : context_(context),
       reference_(reference),
-      path_(std::move(path)),
-      file_(path_),
+      file_(file),
+      group_(std::move(group)),
       integrals_(at::empty({2 * std::ssize(context.problem().observables), times}, at::kDouble)),
       magnitudes_(integrals_.clone()),
       times_(times) {}
@@ -38,9 +38,9 @@ SolutionWriter::SolutionWriter(const stage::RunContext& context, const Reference
 SquaredErrors SolutionWriter::append(const Tensor& values) {
   const comm::Range times{filled_, values.size(1)};
   SquaredErrors errors;
-  stream("", values);
+  stream(group_, values);
   if (const Tensor wanted = reference_.values(times); wanted.defined()) {
-    stream("reference/", wanted);
+    stream(group_ + "reference/", wanted);
     errors_ += errors = squared_errors(context_.problem(), values, wanted);
     field_errors_.add(context_, values, wanted);
   }
@@ -54,9 +54,9 @@ void SolutionWriter::stream(const std::string& group, const Tensor& values) {
   // The axes that are not in use lie next to time.
   const Tensor squeezed = values.flatten(1, 1 + expr::T - domain.dimensions());
   for (const problem::Field& field : context_.problem().fields) {
-    file_.write(group + field.name, joined(squeezed, field.component, field.is_complex), filled_,
-                times_);
-    rest_.axes[group + field.name] = {names.rbegin(), names.rend()};
+    file_.stream.write(group + field.name, joined(squeezed, field.component, field.is_complex),
+                       filled_, times_);
+    file_.rest.axes[group + field.name] = {names.rbegin(), names.rend()};
   }
 }
 
@@ -87,14 +87,14 @@ void SolutionWriter::finish(Summary& summary) {
   const problem::Problem& problem = context_.problem();
   const problem::Grid grid = at_times(reference_.grid(), {0, times_});
   for (const expr::Axis axis : problem.domain.axes())
-    rest_.arrays[problem.domain.names[axis]] = compute::to_tensor(grid.axes[axis]);
+    file_.rest.arrays[problem.domain.names[axis]] = compute::to_tensor(grid.axes[axis]);
   const auto add = [&](const std::string& name, Tensor values,
                        const std::vector<expr::Axis>& axes) {
     for (int dimension = 0; const expr::Axis axis : axes) {
       values = values.slice(dimension++, 0, std::ssize(grid.axes[axis]));
-      rest_.axes[name].push_back(problem.domain.names[axis]);
+      file_.rest.axes[group_ + name].push_back(problem.domain.names[axis]);
     }
-    rest_.arrays[name] = values;
+    file_.rest.arrays[group_ + name] = values;
   };
   for (Index n = 0; const problem::Observable& observable : problem.observables) {
     add((observable.is_invariant ? "invariants/" : "observables/") + observable.name,
@@ -108,10 +108,13 @@ void SolutionWriter::finish(Summary& summary) {
   summary.errors = errors_.relative();
   summary.field_errors = field_errors_.relative(context_);
   summary.invariants = conservation();
+}
+
+void SolutionFile::close() {
   // The folder was looked over when the job began, which may be days ago.
   if (store::is_taken(path_) && !store::is_solution(path_))
     throw SharedFault(store::in_the_way(path_));
-  file_.finish(rest_);
+  stream.finish(rest);
 }
 
 }  // namespace tppinn::march

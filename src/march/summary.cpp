@@ -32,6 +32,31 @@ Json stored_degree(const stage::RunContext& context, const expr::MultiIndex& deg
   return listed;
 }
 
+Json invariants_of(const Summary& summary) {
+  Json all = Json::object();
+  for (const Conservation& invariant : summary.invariants) {
+    all[invariant.name] = {
+        {"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
+  }
+  return all;
+}
+
+void add_family(const problem::Family& family, const Summary& summary, Json& json) {
+  const std::vector<problem::Unknown>& parameters = family.problem.unknowns;
+  for (const problem::Unknown& parameter : parameters) {
+    const Interval range = parameter.range.value_or(Interval());
+    json["parameters"][parameter.name] = {{"range", {range.lower, range.upper}},
+                                          {"typical", parameter.guess}};
+  }
+  for (std::size_t n = 0; n < summary.members.size(); ++n) {
+    Json& member = json["members"][n];
+    for (std::size_t p = 0; p < parameters.size(); ++p)
+      member["parameters"][parameters[p].name] = family.members[n].parameters[p];
+    member["error"] = errors_of(summary.members[n].errors);
+    member["invariants"] = invariants_of(summary.members[n]);
+  }
+}
+
 void write_json(const io::Path& path, const Json& json) {
   io::write_atomically(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
@@ -85,10 +110,8 @@ void write_summary(const stage::RunContext& context, const Summary& summary, con
       axes += (axes.empty() ? "" : ", ") + context.domain().names[axis];
     if (!axes.empty()) json["unknown_axes"][unknown.name] = axes;
   }
-  for (const Conservation& invariant : summary.invariants) {
-    json["invariants"][invariant.name] = {
-        {"initial", invariant.first}, {"final", invariant.last}, {"drift", invariant.drift}};
-  }
+  json["invariants"] = invariants_of(summary);
+  if (const auto& family = context.config.family) add_family(*family, summary, json);
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back(
         {{"edges", {record.attempt.time.lower, record.attempt.time.upper}},

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <fmt/format.h>
 
+#include "tppinn/expr/calculus.hpp"
 #include "tppinn/network/evaluate.hpp"
 #include "tppinn/network/storage.hpp"
 
@@ -39,8 +40,22 @@ TrainedRun::TrainedRun(const io::Path& folder)
       stages_.back().architecture.chart.box[expr::T].upper;
 }
 
+std::vector<problem::Unknown> TrainedRun::parameters() const {
+  std::vector<problem::Unknown> all = vocabulary_.problem.unknowns;
+  std::erase_if(all, [](const problem::Unknown& unknown) { return !unknown.range; });
+  return all;
+}
+
 expr::Value TrainedRun::translate(const std::string& text) {
-  return vocabulary_.scope.expression({text, "the expression"});
+  expr::Value value = vocabulary_.scope.expression({text, "the expression"});
+  if (parameters().empty()) return value;
+  for (expr::Real* part : {&value.re, &value.im}) {
+    *part = substitute(*part, [&](expr::Symbol symbol) {
+      if (symbol.kind == expr::Symbol::Kind::Unknown) symbol.kind = expr::Symbol::Kind::Datum;
+      return part->graph->variable(symbol);
+    });
+  }
+  return value;
 }
 
 Tensor TrainedRun::evaluate(const compute::Device& device, std::span<const expr::Real> expressions,

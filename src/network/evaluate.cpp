@@ -19,7 +19,9 @@ Tensor evaluate_patch(const compute::Device& device, const Architecture& archite
   const Index capacity =
       std::min(padded, device.tile_points(shape.bytes_per_point(architecture, sizeof(double))));
   const Tensor stored =
-      at::cat({points, at::ones({1, count}, points.options())}).to(device.options());
+      at::cat({points.slice(0, 0, expr::axis_count), at::ones({1, count}, points.options()),
+               points.slice(0, expr::axis_count)})
+          .to(device.options());
   const Tensor values = device.scratch(formula.count, padded, at::kDouble);
   device.on_each_worker([&](int worker) {
     Tile<double> tile(device, architecture, shape, capacity);

@@ -23,10 +23,10 @@ JetLayout layout_for(const compute::Device& device, std::span<const Real> expres
   return {device, orders, sites};
 }
 
-std::vector<Symbol> point_symbols(std::span<const Real> expressions) {
+std::vector<Symbol> point_symbols(const Chart& chart, std::span<const Real> expressions) {
   std::vector symbols{Symbol::coordinate(expr::X), Symbol::coordinate(expr::Y),
                       Symbol::coordinate(expr::Z), Symbol::coordinate(expr::T), weight_symbol()};
-  int data = 0;
+  auto data = static_cast<int>(chart.ranges.size());
   for (const Symbol& symbol : symbols_in(expressions)) {
     if (symbol.kind == Symbol::Kind::Datum) data = std::max(data, symbol.index + 1);
   }
@@ -47,8 +47,9 @@ std::vector<Real> input_jets(expr::Graph& graph, std::span<const Chart> charts,
                              const JetLayout& layout, const Vector& shift) {
   std::vector<std::vector<Real>> inputs;  // by site
   for (int site = 0; site < layout.sites(); ++site) {
-    inputs.push_back(substitute(charts[site].inputs(graph), graph, [&](const Symbol& coordinate) {
-      return graph.variable(coordinate) + (site * shift[coordinate.index]);
+    inputs.push_back(substitute(charts[site].inputs(graph), graph, [&](const Symbol& symbol) {
+      return graph.variable(symbol) +
+             (symbol.kind == Symbol::Kind::Datum ? 0 : site * shift[symbol.index]);
     }));
     inputs.back().push_back(graph.constant(1));
   }
@@ -75,12 +76,12 @@ Formula::Formula(const compute::Device& device, const Architecture& architecture
                  std::span<const Real> expressions, const Sites& where)
     : sites(where),
       count(static_cast<int>(expressions.size())),
-      point_rows(static_cast<int>(point_symbols(expressions).size())),
+      point_rows(static_cast<int>(point_symbols(architecture.chart, expressions).size())),
       layout(layout_for(device, expressions)) {
   const std::array charts{architecture.chart_of(sites.patch), architecture.chart_of(sites.other)};
   const Chart& chart = architecture.chart;
   expr::Graph graph;
-  std::vector<Symbol> symbols = point_symbols(expressions);
+  std::vector<Symbol> symbols = point_symbols(architecture.chart, expressions);
   inputs = compile(device, symbols, input_jets(graph, charts, layout, sites.shift));
 
   // In this graph a field's symbol stands for the network's channel, not for the derivative. The

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "network/encoding.hpp"
 #include "tppinn/compute/random.hpp"
 #include "tppinn/problem/grid.hpp"
 
@@ -11,9 +12,28 @@ namespace {
 
 // A first-layer neuron changes by about this much over one of the problem's lengths.
 constexpr double steepness = 0.5;
+constexpr double first_wave = 0.02;
 constexpr double last_layer_shrink = 0.1;
 // Each axis's stream of random numbers. They are part of what a seed means.
 constexpr std::array streams{0, 1, 3, 2};
+
+/// Of the first layer's weights, by input.
+std::vector<double> first_deviations(const Chart& chart, const Vector& lengths) {
+  std::vector<double> deviations;
+  for (const expr::Axis axis : chart.input_axes()) {
+    const double unit =
+        chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
+    deviations.push_back(axis == expr::T ? steepness
+                                         : std::max(1.0, steepness * unit / lengths[axis]));
+  }
+  // Waves start faint, and the shorter ones fainter, so that the first fields are smooth.
+  for (const auto& [axis, wavenumber] : harmonics_of(chart)) {
+    const double turn = 2 * wavenumber * lengths[axis] / chart.box[axis].length();
+    deviations.insert(deviations.end(), 2, first_wave / (1 + (turn * turn)));
+  }
+  deviations.insert(deviations.end(), chart.ranges.size(), steepness);
+  return deviations;
+}
 
 void fit_first_layer(const Chart& chart, const Vector& lengths,
                      const std::vector<expr::Column>& candidates, std::uint64_t key,
@@ -33,18 +53,17 @@ void fit_first_layer(const Chart& chart, const Vector& lengths,
     }
   }
   expr::Graph graph;
-  const auto inputs_at_centres = problem::evaluate_at(chart.inputs(graph), centres);
+  std::vector<expr::Real> fed = chart.inputs(graph);
+  const std::vector<double> deviations = first_deviations(chart, lengths);
+  fed.resize(fed.size() - chart.ranges.size());
+  const auto inputs_at_centres = problem::evaluate_at(fed, centres);
 
-  const auto axes = chart.input_axes();
   for (Index neuron = 0; neuron < layer.size(0); ++neuron) {
     for (Index input = 0; input < inputs; ++input) {
-      const expr::Axis axis = axes[input];
-      const double unit =
-          chart.box[axis].length() / (chart.periodic[axis] ? 2 * std::numbers::pi : 2);
-      const double deviation =
-          axis == expr::T ? steepness : std::max(1.0, steepness * unit / lengths[axis]);
-      weights[neuron][input] = deviation * compute::normal(key, (neuron * (inputs + 1)) + input);
-      weights[neuron][inputs] -= weights[neuron][input] * inputs_at_centres[input][neuron];
+      const double weight = weights[neuron][input] =
+          deviations[input] * compute::normal(key, (neuron * (inputs + 1)) + input);
+      if (input < std::ssize(fed))
+        weights[neuron][inputs] -= weight * inputs_at_centres[input][neuron];
     }
   }
 }
@@ -97,10 +116,13 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
 }
 
 bool can_inherit(const Architecture& architecture, const Architecture& donor) {
+  const expr::MultiIndex& harmonics = architecture.chart.harmonics;
+  const bool has_same_waves = harmonics == donor.chart.harmonics &&
+                              (harmonics == expr::MultiIndex{} || architecture.cuts == donor.cuts);
   return architecture.activation == donor.activation &&
          std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal()) &&
-         architecture.chart.periodic == donor.chart.periodic && architecture.degrees.empty() &&
-         donor.degrees.empty();
+         architecture.chart.periodic == donor.chart.periodic && has_same_waves &&
+         architecture.degrees.empty() && donor.degrees.empty();
 }
 
 void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor) {

@@ -2,39 +2,15 @@
 
 #include <ATen/ops/cat.h>
 
-#include <numbers>
+#include "network/encoding.hpp"
 
 namespace tppinn::network {
-
-std::vector<expr::Axis> Chart::input_axes() const {
-  std::vector<expr::Axis> axes;
-  for (const expr::Axis axis : expr::all_axes) {
-    if (box[axis].length() > 0) axes.insert(axes.end(), periodic[axis] ? 2 : 1, axis);
-  }
-  return axes;
-}
-
-std::vector<expr::Real> Chart::inputs(expr::Graph& graph) const {
-  std::vector<expr::Real> inputs;
-  for (const expr::Axis axis : expr::all_axes) {
-    if (box[axis].length() == 0) continue;
-    const expr::Real scaled = (2 / box[axis].length()) *
-                              (graph.variable(expr::Symbol::coordinate(axis)) - box[axis].middle());
-    if (periodic[axis]) {
-      inputs.push_back(apply(expr::Op::Cos, std::numbers::pi * scaled));
-      inputs.push_back(apply(expr::Op::Sin, std::numbers::pi * scaled));
-    } else {
-      inputs.push_back(scaled);
-    }
-  }
-  return inputs;
-}
 
 std::vector<Layer> Architecture::layers() const {
   std::vector<Index> widths = hidden;
   widths.push_back(std::ssize(chart.amplitudes));
   std::vector<Layer> layers;
-  Layer next{.outputs = 0, .inputs = std::ssize(chart.input_axes()), .offset = 0};
+  Layer next{.outputs = 0, .inputs = input_count(chart), .offset = 0};
   for (const Index width : widths) {
     next.outputs = width;
     if (layers.size() == hidden.size()) next.inputs += std::ssize(degrees);
@@ -73,6 +49,27 @@ std::vector<double> Model::unknown_values() const {
                                 .flatten()
                                 .cpu()
                                 .mul(compute::to_tensor(architecture.chart.unknown_scales)));
+}
+
+Model Model::member(const std::vector<double>& constants) const {
+  const std::vector<compute::Interval>& ranges = architecture.chart.ranges;
+  if (ranges.empty()) return *this;
+  std::vector<double> inputs;
+  for (std::size_t n = 0; n < ranges.size(); ++n)
+    inputs.push_back(2 * (constants.at(n) - ranges[n].middle()) / ranges[n].length());
+  inputs.push_back(1);
+
+  const Layer first = architecture.layers().front();
+  const Index kept = first.inputs - std::ssize(ranges);
+  const Tensor networks = architecture.networks(parameters).cpu();
+  const Tensor weights = networks.slice(1, 0, first.size()).unflatten(1, {first.outputs, -1});
+  const Tensor biases = weights.slice(2, kept).matmul(compute::to_tensor(inputs).unsqueeze(1));
+  Architecture own = architecture;
+  own.chart.ranges.clear();
+  return {own, at::cat({at::cat({weights.slice(2, 0, kept), biases}, 2).flatten(1),
+                        networks.slice(1, first.size())},
+                       1)
+                   .flatten()};
 }
 
 Model Model::slab(Index position) const {

@@ -21,7 +21,7 @@ Tensor to_stored_axes(const Box& box, const Tensor& rows) {
 }
 
 Tensor from_stored_axes(const Tensor& rows) {
-  if (rows.size(0) == expr::axis_count) return rows;
+  if (rows.size(0) >= expr::axis_count) return rows;
   return at::cat(
       {rows.slice(0, 0, expr::Z), rows.slice(0, 0, 1).clone().zero_(), rows.slice(0, expr::Z)});
 }
@@ -54,6 +54,14 @@ void store_model(const Model& model, io::Archive& archive, const std::string& gr
                                     .view({std::ssize(architecture.degrees), expr::axis_count})
                                     .t())
           .t();
+  if (chart.harmonics != expr::MultiIndex{}) {
+    archive.arrays[group + "/harmonics"] = to_stored_axes(
+        chart.box,
+        compute::to_tensor(std::vector<double>(chart.harmonics.begin(), chart.harmonics.end())));
+  }
+  std::vector<std::vector<double>> ranges;
+  for (const auto& [lower, upper] : chart.ranges) ranges.push_back({lower, upper});
+  if (!ranges.empty()) archive.arrays[group + "/ranges"] = compute::to_tensor(ranges);
   if (chart.unknown_scales.empty()) return;
   archive.arrays[group + "/unknown_scales"] = compute::to_tensor(chart.unknown_scales);
   archive.arrays[group + "/unknowns"] = architecture.unknowns().of(model.parameters).flatten();
@@ -72,6 +80,14 @@ Model load_model(const io::Archive& archive, const std::string& group) {
     chart.periodic[axis] = periodic.at(axis) != 0;
   }
   chart.amplitudes = compute::to_vector(archive.arrays.at(group + "/amplitudes"));
+  if (archive.arrays.contains(group + "/harmonics")) {
+    std::ranges::copy(compute::to_vector(from_stored_axes(archive.arrays.at(group + "/harmonics"))),
+                      chart.harmonics.begin());
+  }
+  if (archive.arrays.contains(group + "/ranges")) {
+    for (const auto& ends : compute::to_rows(archive.arrays.at(group + "/ranges")))
+      chart.ranges.push_back({ends.at(0), ends.at(1)});
+  }
   const auto& names = problem::activation_names;
   architecture.activation = static_cast<compute::Activation>(
       std::ranges::find(names, archive.texts.at(group + "/activation")) - names.begin());

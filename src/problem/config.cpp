@@ -166,6 +166,32 @@ void follow_training_tolerance(Section& section, const TrainingPlan& training,
   if (section.resolved().contains("tolerance")) section.get("tolerance", reference.tolerance);
 }
 
+Problem read_member(Tables tables, const std::vector<double>& parameters) {
+  Problem problem;
+  problem.parameters = parameters;
+  expr::Scope scope(*problem.graph);
+  read_names(tables, scope, problem);
+  read_problem(tables, scope, problem);
+  return problem;
+}
+
+Family read_family(const Tables& tables, const std::vector<std::string>& overrides) {
+  for (const auto& [name, entry] : Section(tables.parameters).entries()) {
+    if (overridden_constants(overrides).contains(name))
+      entry.fail("this takes the place of the constant that --set gives");
+  }
+  Family family{read_member(tables, {}), {}};
+  check_family(tables, family.problem);
+  for (const std::vector<double>& values : sample_members(family.problem.unknowns)) {
+    try {
+      family.members.push_back(read_member(tables, values));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} (with {})", error.what(), describe_member(family, values)));
+    }
+  }
+  return family;
+}
+
 }  // namespace
 
 Tables::Tables(Section& root)
@@ -178,6 +204,7 @@ Tables::Tables(Section& root)
       reference(root.section("reference")),
       observables(root.section("observables")),
       invariants(root.section("invariants")),
+      parameters(root.section("parameters")),
       unknowns(root.section("unknowns")),
       observations(root.section("observations")),
       network(root.section("network")),
@@ -213,6 +240,10 @@ Config parse_config(const std::string& text, const std::filesystem::path& path,
   Tables tables(root);
   root.finish();
 
+  if (!tables.parameters.empty()) {
+    config.family = read_family(tables, overrides);
+    config.problem.parameters = config.family->members.front().parameters;
+  }
   expr::Scope scope(*config.problem.graph);
   read_names(tables, scope, config.problem);
   read_problem(tables, scope, config.problem);

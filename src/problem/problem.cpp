@@ -99,15 +99,17 @@ std::vector<expr::Real> Problem::at_guesses(std::span<const expr::Real> expressi
   });
 }
 
+expr::Real Problem::initial_value(const expr::Symbol& symbol) const {
+  expr::MultiIndex in_space = symbol.order;
+  const int in_time = std::exchange(in_space[expr::T], 0);
+  const auto given = initial.find(expr::Symbol::field(symbol.index, along(expr::T, in_time)));
+  return given == initial.end() ? graph->constant(0) : derivative(given->second, in_space);
+}
+
 std::vector<expr::Real> Problem::on_initial_data(std::span<const expr::Real> expressions) const {
-  return at_guesses(
-      substitute(expressions, *graph, [&](const expr::Symbol& symbol) -> std::optional<expr::Real> {
-        if (!symbol.is_field()) return std::nullopt;
-        expr::MultiIndex in_space = symbol.order;
-        const int in_time = std::exchange(in_space[expr::T], 0);
-        const auto given = initial.find(expr::Symbol::field(symbol.index, along(expr::T, in_time)));
-        return given == initial.end() ? graph->constant(0) : derivative(given->second, in_space);
-      }));
+  return at_guesses(substitute(expressions, *graph, [&](const expr::Symbol& symbol) {
+    return symbol.is_field() ? std::optional(initial_value(symbol)) : std::nullopt;
+  }));
 }
 
 std::string Problem::name_of(const expr::Symbol& symbol) const {

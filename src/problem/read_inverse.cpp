@@ -134,21 +134,24 @@ std::vector<std::string> exact_names(const Domain& domain, const std::vector<Fie
   return names;
 }
 
-Tensor read_points(const io::DataFile& file, const Domain& domain) {
+Tensor read_points(const io::DataFile& file, const Domain& domain,
+                   const std::vector<Unknown>& parameters) {
   std::vector<Tensor> rows;
-  for (const expr::Axis axis : expr::all_axes) {
-    const auto [lower, upper] = domain.box[axis];
-    const Tensor places = lower == upper ? file.column("t").flatten().mul(0)
-                                         : file.column(domain.names[axis]).flatten();
-    const Tensor inside = places.clamp(lower, upper);
-    if (const Tensor outside = places.sub(inside).abs_().gt(slack * (upper - lower)).nonzero();
-        outside.numel() > 0) {
-      const auto row = outside[0].item<Index>();
-      file.fail_at(row, fmt::format("{} = {} is outside the domain, {} to {}", domain.names[axis],
-                                    places[row].item<double>(), lower, upper));
-    }
-    rows.push_back(inside);
-  }
+  const auto add = [&](const std::string& name, const Interval& range, const char* whole) {
+    const auto [lower, upper] = range;
+    const Tensor places =
+        lower == upper ? file.column("t").flatten().mul(0) : file.column(name).flatten();
+    rows.push_back(places.clamp(lower, upper));
+    const Tensor outside = places.sub(rows.back()).abs_().gt(slack * (upper - lower)).nonzero();
+    if (outside.numel() == 0) return;
+    const auto row = outside[0].item<Index>();
+    file.fail_at(row, fmt::format("{} = {} is outside {}, {} to {}", name,
+                                  places[row].item<double>(), whole, lower, upper));
+  };
+  for (const expr::Axis axis : expr::all_axes)
+    add(domain.names[axis], domain.box[axis], "the domain");
+  for (const Unknown& parameter : parameters)
+    add(parameter.name, parameter.range.value_or(Interval()), "its range");
   return at::stack(rows);
 }
 
@@ -220,6 +223,7 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
 
 void require_learnable(std::span<const Real> expressions, const std::string& origin, const Box& box,
                        const Problem& problem) {
+  if (!problem.unknowns.empty() && problem.unknowns.front().range) return;
   const auto is_moved = [](Real level) {
     return expr::involves({&level, 1}, Symbol::Kind::Unknown);
   };
@@ -245,7 +249,7 @@ void check_unknowns(const Section& section, const Problem& problem) {
   const std::vector<Symbol> used = symbols_in(all);
   for (int n = 0; n < std::ssize(problem.unknowns); ++n) {
     const bool is_used = std::ranges::binary_search(used, Symbol::unknown(n));
-    if (is_used && problem.is_inverse()) continue;
+    if (problem.unknowns[n].range || (is_used && problem.is_inverse())) continue;
     throw InputError(fmt::format(
         "{}: '{}' cannot be learned: {}", section.origin(), problem.unknowns[n].name,
         is_used ? "there is no [observations] file" : "nothing in the problem uses it"));

@@ -11,20 +11,10 @@ namespace {
 
 constexpr int max_components = 16;
 
-Interval read_interval(const Entry& entry, expr::Scope& scope) {
-  const auto ends = entry.list();
-  if (ends.size() != 2) entry.must_be("[lower, upper]");
-  const Interval interval{scope.number(ends[0].source()), scope.number(ends[1].source())};
-  if (interval.length() <= 0 || !std::isfinite(interval.length())) {
-    entry.must_be("[lower, upper], with lower below upper");
-  }
-  return interval;
-}
-
-void define_constants(Tables& tables, const std::vector<std::string>& unknowns,
+void define_constants(Tables& tables, const std::vector<std::string>& replaced,
                       expr::Scope& scope) {
   for (const auto& [name, entry] : tables.constants.entries()) {
-    if (std::ranges::count(unknowns, name) == 0) scope.define_constant(name, entry.source());
+    if (std::ranges::count(replaced, name) == 0) scope.define_constant(name, entry.source());
   }
   for (const auto& [head, entry] : tables.functions.entries())
     scope.define_function(head, entry.source());
@@ -58,8 +48,10 @@ void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
   }
 
   // The bounds may use constants, and an unknown function is a series over its bounds.
-  const std::vector<std::string> unknowns = names_of_unknowns(tables.unknowns);
-  define_constants(tables, unknowns, scope);
+  std::vector<std::string> replaced = names_of_unknowns(tables.unknowns);
+  for (const auto& entry : Section(tables.parameters).entries()) replaced.push_back(entry.first);
+  define_constants(tables, replaced, scope);
+  read_parameters(tables, scope, problem);
   for (const expr::Axis axis : expr::all_axes) {
     if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
   }
@@ -96,6 +88,16 @@ void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
 }
 
 }  // namespace
+
+Interval read_interval(const Entry& entry, expr::Scope& scope) {
+  const auto ends = entry.list();
+  if (ends.size() != 2) entry.must_be("[lower, upper]");
+  const Interval interval{scope.number(ends[0].source()), scope.number(ends[1].source())};
+  if (interval.length() <= 0 || !std::isfinite(interval.length())) {
+    entry.must_be("[lower, upper], with lower below upper");
+  }
+  return interval;
+}
 
 void read_names(Tables& tables, expr::Scope& scope, Problem& problem) {
   read_domain(tables, scope, problem);

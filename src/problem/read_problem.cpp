@@ -52,7 +52,8 @@ void read_reference(Section& section, expr::Scope& scope, Problem& problem) {
     const Entry entry = section.require(field.name, "the exact solution");
     std::ranges::copy(read_known_field(entry, scope, field, problem.domain.box),
                       std::back_inserter(spec.exact));
-    if (involves(spec.exact, expr::Symbol::Kind::Unknown)) entry.fail("may not involve an unknown");
+    if (involves(spec.exact, expr::Symbol::Kind::Unknown) && !problem.unknowns.front().range)
+      entry.fail("may not involve an unknown");
     require_finite(entry, spec.exact, problem.domain.box);
   }
 

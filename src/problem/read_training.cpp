@@ -14,6 +14,7 @@ constexpr Index max_width = 1 << 16;
 constexpr std::size_t max_layers = 256;
 constexpr int max_patches = 1 << 16;
 constexpr int max_degree = 32;
+constexpr int max_harmonics = 256;
 constexpr Index max_stages = 1'000'000;
 
 constexpr std::array recipe_names{"default", "pu-chen", "cui"};
@@ -108,6 +109,17 @@ void read_network(Section& section, const Problem& problem, StagePlan& plan) {
   if (plan.adaptive_slopes && plan.patches && std::ranges::max(*plan.patches) > 1)
     slopes.fail("needs network.patches = 1");
   plan.kind = read_kind(section, plan);
+  const bool has_polynomials = plan.kind == AnsatzKind::Chebyshev ||
+                               plan.degree.value_or(expr::MultiIndex{}) != expr::MultiIndex{};
+  if (has_polynomials && !problem.parameters.empty()) {
+    throw InputError(fmt::format(
+        "{}: parameters are inputs of a neural network, and not of polynomials", section.origin()));
+  }
+  if (const auto entry = section.find("harmonics")) {
+    if (has_polynomials) entry->fail("is for a neural network with no polynomials");
+    plan.harmonics = read_by_axis(section, *entry, "harmonics", problem.domain,
+                                  problem.domain.space_axes(), 0, max_harmonics);
+  }
 }
 
 OptimizerPlan read_optimizer(Section& section) {
@@ -116,8 +128,10 @@ OptimizerPlan read_optimizer(Section& section) {
       static_cast<Method>(section.require("name", "which optimiser").choice(method_names));
   if (const auto steps = section.unless_auto("steps")) plan.steps = steps->whole(0);
   plan.loss_threshold = section.get("loss_threshold", plan.loss_threshold).nonnegative();
-  if (plan.method == Method::Adam) {
+  if (plan.method == Method::Soap) plan.learning_rate = OptimizerPlan::soap_learning_rate;
+  if (plan.method == Method::Adam || plan.method == Method::Soap)
     plan.learning_rate = section.get("learning_rate", plan.learning_rate).positive();
+  if (plan.method == Method::Adam || (plan.method == Method::Soap && !plan.steps)) {
     plan.decay_rate = section.get("decay_rate", plan.decay_rate).positive();
     plan.decay_steps = section.get("decay_steps", plan.decay_steps).positive();
   }
@@ -155,7 +169,8 @@ StagePlan read_stage(Section& network, Section& training, const Problem& problem
   read_network(network, problem, plan);
   plan.warm_start = training.get("warm_start", true).flag();
   plan.exact_periodicity = !is_other(training, "periodicity", "exact", "soft");
-  plan.single_precision = is_other(training, "precision", "float64", "float32");
+  if (const auto precision = training.unless_auto("precision"))
+    plan.single_precision = precision->choice(std::array{"float64", "float32"}) == 1;
   plan.points = read_points(training.section("points"));
   plan.resample = training.get("resample", true).flag();
   plan.adaptive_sampling = !is_other(training, "sampling", "adaptive", "uniform");
@@ -180,6 +195,7 @@ StagePlan read_stage(Section& network, Section& training, const Problem& problem
   settings.erase("method");
   // Stored runs may not have the key at all.
   if (plan.kind == AnsatzKind::Auto) settings.erase("kind");
+  if (!plan.single_precision) settings.insert_or_assign("precision", "float64");
   plan.fingerprint = to_json(settings);
   return plan;
 }

@@ -13,7 +13,7 @@ struct Tables {
   explicit Tables(Section& root);
 
   Section constants, functions, domain, pde, initial, boundary, reference, observables, invariants;
-  Section unknowns, observations;
+  Section parameters, unknowns, observations;
   Section network, training, output, checkpoint;
 };
 
@@ -27,6 +27,15 @@ struct Ends {
 
 /// The domain, the fields and the unknowns. Leaves all of the config's names defined in `scope`.
 void read_names(Tables& tables, expr::Scope& scope, Problem& problem);
+
+Interval read_interval(const Entry& entry, expr::Scope& scope);
+
+/// Defines the parameters as `problem.parameters` has them; or, if it has none, as its unknowns.
+void read_parameters(Tables& tables, expr::Scope& scope, Problem& problem);
+/// Fails on what only a single problem may have.
+void check_family(const Tables& tables, const Problem& family);
+/// The parameters' values in each of `Family::members`.
+std::vector<std::vector<double>> sample_members(const std::vector<Unknown>& parameters);
 
 /// They take the place of constants of the same names.
 std::vector<std::string> names_of_unknowns(Section section);

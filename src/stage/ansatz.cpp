@@ -57,7 +57,7 @@ std::string against_batching(const RunContext& context, const StagePlan& plan) {
   if (plan.points.interior || plan.points.initial || plan.points.boundary)
     return "training.points is set";
   if (plan.weights || plan.weight_penalty > 0) return "the loss's weights or its penalty are set";
-  if (plan.single_precision || !plan.warm_start || plan.xavier)
+  if (plan.single_precision == true || !plan.warm_start || plan.xavier)
     return "the precision or the first weights are set";
   return "";
 }
@@ -66,10 +66,12 @@ std::string against_batching(const RunContext& context, const StagePlan& plan) {
 std::string for_a_network(const RunContext& context, const StagePlan& plan,
                           const expr::MultiIndex& degree) {
   if (!plan.hidden.empty()) return "network.hidden is set";
+  if (context.config.family) return "there are parameters";
+  if (plan.harmonics) return "network.harmonics is set";
   if (plan.adaptive_slopes) return "network.adaptive_slopes is set";
   if (plan.degree) return degree == expr::MultiIndex{} ? "network.degree is 0" : "";
   if (!plan.optimizers.empty()) return "training.optimizers is set";
-  if (plan.single_precision) return "training.precision is float32";
+  if (plan.single_precision == true) return "training.precision is float32";
   if (context.is_ill_posed)
     return "the problem is ill-posed, and polynomials would follow its growing short waves";
   if (patches_fed(plan.points, degree) < fewest_patches_fed)

@@ -29,7 +29,7 @@ class Builder {
   Builder(const RunContext& context, const Handoff& handoff, const BlockPlan& plan,
           expr::Graph& graph)
       : context_(context),
-        problem_(context.problem()),
+        problem_(context.config.family ? context.config.family->problem : context.problem()),
         plan_(plan),
         partition_(plan.architecture.partition()),
         graph_(graph),
@@ -143,7 +143,7 @@ class Builder {
 
   /// Column n of the data; but initial data that involves unknowns moves with them.
   [[nodiscard]] Real wanted(Term term, const Symbol& symbol, int n) const {
-    if (term != Term::Initial || problem_.unknowns.empty() ||
+    if (term != Term::Initial || !problem_.is_inverse() || problem_.unknowns.empty() ||
         !problem_.initial.at(symbol).is_trained())
       return graph_.variable(Symbol::datum(n));
     return copied({problem_.initial.at(symbol)}).front();
@@ -165,8 +165,14 @@ class Builder {
     }
   }
 
+  /// Into the blocks' graph, where a family's parameters are the first rows of data.
   [[nodiscard]] std::vector<Real> copied(const std::vector<Real>& expressions) const {
-    return substitute(expressions, graph_, [](const Symbol& /*symbol*/) { return std::nullopt; });
+    const auto parameters = static_cast<int>(plan_.architecture.chart.ranges.size());
+    return substitute(expressions, graph_, [&](Symbol symbol) {
+      if (symbol.kind == Symbol::Kind::Datum) symbol.index += parameters;
+      if (symbol.kind == Symbol::Kind::Unknown && parameters > 0) symbol.kind = Symbol::Kind::Datum;
+      return graph_.variable(symbol);
+    });
   }
 
   void add(ResidualBlock& block, const std::vector<Real>& residuals, double size) const {
@@ -188,7 +194,8 @@ class Builder {
             .key = compute::derive_key(axis == expr::Z ? ~plan_.key : plan_.key,
                                        (patch * stream_count) + stream),
             .crowds_faces = !plan_.architecture.degrees.empty(),
-            .weight = partition_.share_of_space(patch)};
+            .weight = partition_.share_of_space(patch),
+            .ranges = plan_.architecture.chart.ranges};
   }
 
   [[nodiscard]] loss::DrawnPoints on_face(loss::DrawnPoints points, Index patch, expr::Axis axis,

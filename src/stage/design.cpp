@@ -13,6 +13,11 @@ constexpr Index rows_per_parameter = 3;
 constexpr Index rows_per_coefficient = 2;
 // Beyond this, the points of a first-order optimiser no longer grow with its network.
 constexpr Index most_default_points = 50000;
+// SOAP gains more from more steps than from more points, as long as each core or GPU has work.
+constexpr Index soap_points = 512;
+constexpr Index soap_points_per_core = 128;
+constexpr Index soap_points_per_gpu = 8192;
+constexpr double least_float32_tolerance = 1e-4;
 
 network::Architecture architecture_of(const RunContext& context, const Attempt& attempt) {
   const problem::StagePlan& plan = context.config.training.stage(attempt.stage);
@@ -26,6 +31,11 @@ network::Architecture architecture_of(const RunContext& context, const Attempt& 
   architecture.chart.unknown_scales = context.scales.unknowns();
   for (const Index unknown : attempt.inference.zeros)
     architecture.chart.unknown_scales[unknown] = 0;
+  architecture.chart.harmonics = plan.harmonics.value_or(expr::MultiIndex{});
+  if (const auto& family = context.config.family) {
+    for (const problem::Unknown& parameter : family->problem.unknowns)
+      architecture.chart.ranges.push_back(parameter.range.value_or(Interval()));
+  }
   architecture.cuts = attempt.cuts;
   // On a line a ball saves nothing, since it takes more stages.
   architecture.degrees =
@@ -46,10 +56,22 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
   const problem::StagePlan& plan = context.config.training.stage(attempt.stage);
   const problem::Problem& problem = context.problem();
   optimizers = plan.optimizers.empty() ? std::vector<problem::OptimizerPlan>(1) : plan.optimizers;
+  if (attempt.steps > 0) {
+    optimizers = {{.method = problem::Method::Soap,
+                   .steps = attempt.steps,
+                   .learning_rate = problem::OptimizerPlan::soap_learning_rate}};
+  }
+  precision = plan.single_precision.value_or(attempt.steps > 0 &&
+                                             context.tolerance() >= least_float32_tolerance)
+                  ? at::kFloat
+                  : at::kDouble;
 
   const network::Partition partition = architecture.partition();
   const Index per_component = architecture.network_size() / problem.components();
-  const bool has_area = problem.domain.dimensions() > 1;
+  // A family's parameters spread the points as further coordinates do.
+  const Index breadth =
+      std::max<Index>(1, problem.domain.dimensions() + std::ssize(architecture.chart.ranges));
+  const bool has_area = breadth > 1;
   // A network that covers the whole domain has all of its detail to find.
   const Index fewest = partition.stride(expr::T) == 1 && architecture.degrees.empty() ? 256 : 32;
   const auto fitting = [](Index count, Index least) {
@@ -58,6 +80,14 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
   Index along_an_end = 1;
   for (const expr::Axis axis : problem.domain.space_axes())
     along_an_end = std::max(along_an_end, partition.count() / partition.count(axis));
+  if (attempt.steps > 0) {
+    const Index each = context.device().is_cuda() ? soap_points_per_gpu : soap_points_per_core;
+    interior_points = plan.points.interior.value_or(
+        std::max(soap_points * breadth * partition.count(), each * context.ranks().size()));
+    initial_points = plan.points.initial.value_or(fitting(interior_points * breadth / 2, 32));
+    boundary_points = plan.points.boundary.value_or(fitting(interior_points * breadth / 16, 32));
+    return;
+  }
   interior_points = plan.points.interior.value_or(
       partition.count() *
       fitting((architecture.degrees.empty() ? rows_per_parameter : rows_per_coefficient) *
@@ -66,7 +96,8 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
   initial_points = plan.points.initial.value_or(
       partition.stride(expr::T) *
       fitting(architecture.degrees.empty()
-                  ? per_component / (has_area ? 1 : 3)
+                  ? (context.config.family ? rows_per_parameter : 1) * per_component /
+                        (has_area ? 1 : 3)
                   : 2 * std::ssize(architecture.degrees) / (attempt.degree[expr::T] + 1),
               fewest));
   boundary_points = plan.points.boundary.value_or(

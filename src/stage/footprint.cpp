@@ -112,6 +112,8 @@ Footprint footprint(const RunContext& context, const Attempt& attempt, bool with
   for (const problem::OptimizerPlan& optimizer : design.optimizers) {
     if (optimizer.method == problem::Method::Lbfgs)
       vectors += 2.0 * static_cast<double>(optimizer.history);
+    // Its moments, covariances and bases, and a whole copy for a checkpoint.
+    if (optimizer.method == problem::Method::Soap) vectors += 14;
     result.has_gram |= optimizer.method == problem::Method::LevenbergMarquardt;
   }
   if (result.has_gram) {

@@ -86,13 +86,23 @@ Tensor sample_state(const RunContext& context, const std::optional<network::Mode
                     const std::vector<Symbol>& symbols, const Tensor& points) {
   if (symbols.empty() || points.size(1) == 0)
     return at::empty({std::ssize(symbols), points.size(1)}, at::kDouble);
-  if (previous) return network::evaluate(context.device(), *previous, symbols, points);
-  const problem::Problem& problem = context.problem();
+  const auto& family = context.config.family;
+  const bool has_parameters = family && points.size(0) > expr::axis_count;
+  if (previous) {
+    return network::evaluate(
+        context.device(),
+        has_parameters ? *previous : previous->member(context.problem().parameters), symbols,
+        points);
+  }
+  const problem::Problem& problem = has_parameters ? family->problem : context.problem();
+  std::vector<Symbol> inputs;
+  std::ranges::transform(expr::all_axes, std::back_inserter(inputs), Symbol::coordinate);
+  for (int n = 0; n < points.size(0) - expr::axis_count; ++n) inputs.push_back(Symbol::unknown(n));
   std::vector<expr::Real> fields;
   fields.reserve(symbols.size());
-  for (const Symbol& symbol : symbols) fields.push_back(problem.graph->variable(symbol));
-  return compute::to_tensor(
-      problem::evaluate_at(problem.on_initial_data(fields), compute::to_rows(points)));
+  for (const Symbol& symbol : symbols) fields.push_back(problem.initial_value(symbol));
+  return compute::to_tensor(expr::Tape(inputs, has_parameters ? fields : problem.at_guesses(fields))
+                                .evaluate(compute::to_rows(points)));
 }
 
 Handoff survey(const RunContext& context, const std::optional<network::Model>& previous,
@@ -130,8 +140,10 @@ Handoff hand_off(const RunContext& context, const std::optional<network::Model>&
   const double time = plan.architecture.chart.box[expr::T].lower;
   Handoff handoff = survey(context, previous, time, plan.least_sizes);
   const Index count = std::max(plan.count, plan.architecture.partition().stride(expr::T));
+  const std::vector<compute::Interval>& ranges = plan.architecture.chart.ranges;
   const Tensor draws =
-      at::empty({2, compute::PointData + std::ssize(handoff.symbols), count}, at::kDouble);
+      at::empty({2, compute::PointData + std::ssize(ranges) + std::ssize(handoff.symbols), count},
+                at::kDouble);
   context.ranks().on_root([&] {
     network::Partition start = plan.architecture.partition().slab(0);
     start.box[expr::T].upper = time;
@@ -147,13 +159,15 @@ Handoff hand_off(const RunContext& context, const std::optional<network::Model>&
             .count = comm::Range{0, count}.piece(patch, start.count()).count,
             .key = plan.key + patch,
             .crowds_faces = has_polynomials,
-            .weight = start.share_of_space(patch)};
+            .weight = start.share_of_space(patch),
+            .ranges = ranges};
         drawn.push_back(loss::draw_points(context.device(), points, draw, odds));
       }
     }
     const Tensor points = at::cat(drawn, 1);
-    const Tensor rows = at::cat({points, sample_state(context, previous, handoff.symbols,
-                                                      points.narrow(0, 0, expr::axis_count))});
+    const Tensor places =
+        at::cat({points.slice(0, 0, expr::axis_count), points.slice(0, compute::PointData)});
+    const Tensor rows = at::cat({points, sample_state(context, previous, handoff.symbols, places)});
     draws.copy_(rows.unflatten(1, {2, count}).transpose(0, 1));
   });
   context.ranks().broadcast(draws);

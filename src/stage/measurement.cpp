@@ -14,17 +14,13 @@ namespace {
 using chebyshev::Mesh;
 using chebyshev::Norms;
 
-double knob(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}  // KNOB
 // Of a step's own gain. The local error only sizes the next attempt. What the whole one lacks is
 // lacking in every later slab too.
-const double local_roughness = knob("K_LOCAL", 1e-2);
-const double whole_roughness = knob("K_WHOLE", 1e-3);
+constexpr double local_roughness = 1e-2;
+constexpr double whole_roughness = 1e-3;
 // The most that the finer solution's squared error is taken to be, in squared local errors. A
 // residual that a step cannot lower at all is rounding.
-const double most_unresolved = knob("K_UNRES", 9);
+constexpr double most_unresolved = 9;
 // Of a field's mean: the least error that can be asked for.
 constexpr double rounding = 1e-12;
 // Errors along time have one sign, and add up from slab to slab, as those across space do not.
@@ -40,12 +36,15 @@ Norms norms_of(const problem::Problem& problem, const Mesh& mesh) {
   return {mesh, floating};
 }
 
-/// By component: one over its field's squared size.
-Tensor weights_of(const problem::Problem& problem, const std::vector<double>& sizes) {
+/// By component: one over its field's squared size, as the root has it.
+Tensor weights_of(const RunContext& context, const std::vector<double>& sizes) {
+  const problem::Problem& problem = context.problem();
   std::vector<double> weights;
   for (std::size_t n = 0; n < sizes.size(); ++n)
     weights.insert(weights.end(), problem.fields[n].width(), std::pow(sizes[n], -2));
-  return compute::to_tensor(weights);
+  Tensor agreed = compute::to_tensor(weights);
+  context.ranks().broadcast(agreed);
+  return agreed;
 }
 
 /// Fills in the errors, and the middle of the patch in which they are densest.
@@ -110,7 +109,7 @@ StateSampler inherited_error(const RunContext& context,
 }
 
 double gain_that_matters(const Attempt& attempt) {
-  const double share = knob("K_MATTER", 0.02);
+  constexpr double share = 0.02;
   return attempt.target > 0 ? share * attempt.target * attempt.target : INFINITY;
 }
 
@@ -142,10 +141,6 @@ SlabError measure_error(const RunContext& context, const Attempt& attempt, const
     left = whole.left();
   }
 
-  if (std::getenv("K_TRACE") && context.domain().dimensions() > 1)
-    fmt::print("     its fit {} finer {} loss {:.1e} gain {:.1e} left {:.1e}\n",
-               fit.solver.iterations(), solver.iterations(), local.before.loss(), local.gain,
-               left);  // KNOB
   const Norms norms = norms_of(context.problem(), mesh);
   Measurement& measurement = found.measurement;
   const Tensor fields = norms.series(fitted);
@@ -153,8 +148,7 @@ SlabError measure_error(const RunContext& context, const Attempt& attempt, const
   fields.select(2, 0).sub_(means);
   measurement.means = compute::to_vector(means);
   measurement.variances = compute::to_vector(norms.total(norms.squares(fields)));
-  const Tensor weights =
-      weights_of(context.problem(), sizes_of(context, measurement, attempt.least_sizes));
+  const Tensor weights = weights_of(context, sizes_of(context, measurement, attempt.least_sizes));
   record_errors(mesh, norms, found.field, weights, measurement);
 
   const auto unresolved = [&](double loss) {
@@ -189,7 +183,7 @@ Measurement compare(const RunContext& context, const network::Model& model, cons
 
   Measurement measurement = own;
   record_errors(mesh, norms_of(context.problem(), mesh), field,
-                weights_of(context.problem(), sizes_of(context, own)), measurement);
+                weights_of(context, sizes_of(context, own)), measurement);
   for (std::size_t c = 0; c < own.errors.size(); ++c) {
     measurement.errors[c] += own.unresolved[c] + (left_by_correction * own.errors[c]);
     measurement.unresolved[c] = 0;

@@ -28,7 +28,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Inference, data_weight, zeros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Estimates, values, covariance, undetermined,
                                                 has_collapsed, misfit, systematic)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Attempt, stage, retries, time, hidden, degree, cuts,
-                                                target, least_sizes, inference)
+                                                target, least_sizes, inference, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measurement, span, means, variances, errors,
                                                 unresolved, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mark, time, error)
@@ -37,7 +37,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ledger, whole, latest, marks, he
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ControllerState, length, cuts, inference, widenings,
                                                 ledger, squared_error, squared_drift, pass, caution,
                                                 foreseen, last_pass, end, floor, misses, glimpsed,
-                                                exposure, rough_starts)
+                                                exposure, rough_starts, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Best, error, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, attempt, experience, phase, phase_steps,
                                                 attempt_steps, stage_steps, best, has_converged,

@@ -57,8 +57,8 @@ Stage::Stage(const RunContext& context, const Attempt& attempt,
                    .follows_residual = plan_->adaptive_sampling,
                    .weights = plan_->weights};
   blocks_ = make_blocks(context, handoff_, handoff_.points, blocks, graph_);
-  loss_ = loss::Loss::create(context.placement, architecture, blocks_,
-                             plan_->single_precision ? at::kFloat : at::kDouble, observer_);
+  loss_ =
+      loss::Loss::create(context.placement, architecture, blocks_, design_.precision, observer_);
 
   blocks.interior_points = std::clamp(blocks.interior_points, fewest_check_points,
                                       most_check_points * architecture.partition().count());
@@ -170,6 +170,18 @@ Tensor Stage::damping_shares(const Tensor& trained) const {
   network::coefficients(architecture, shares).fill_(polynomials_damping);
   if (!architecture.degrees.empty()) architecture.unknowns().of(shares).fill_(unknowns_damping);
   return shares;
+}
+
+std::vector<network::Layer> Stage::layers(const Tensor& trained) const {
+  const network::Architecture& architecture = design_.architecture;
+  const Index end = architecture.unknowns().offset;
+  std::vector<network::Layer> all;
+  for (Index first = 0; first < end; first += architecture.network_size()) {
+    for (const network::Layer& layer : architecture.layers())
+      all.push_back({layer.outputs, layer.inputs, first + layer.offset});
+  }
+  if (end < trained.numel()) all.push_back({trained.numel() - end, 0, end});
+  return all;
 }
 
 Tensor Stage::fold(const Tensor& trained) const {

@@ -17,18 +17,25 @@ std::string stage_name(Index number) { return fmt::format("{:04}.h5", number); }
 
 }  // namespace
 
-void store_shadow(const stage::Shadow& shadow, io::Archive& archive) {
-  if (shadow.error) network::store_model(*shadow.error, archive, "error");
-  if (!shadow.companion) return;
-  network::store_model(*shadow.companion, archive, "companion");
-  archive.texts["companion/progress"] = stage::to_text(shadow.progress);
+std::string member_group(std::size_t n) { return fmt::format("members/{}/", n + 1); }
+
+void store_shadow(const stage::Shadow& shadow, io::Archive& archive, const std::string& group) {
+  for (std::size_t n = 0; n < shadow.members.size(); ++n)
+    store_shadow(shadow.members[n], archive, member_group(n));
+  if (shadow.error) network::store_model(*shadow.error, archive, group + "error");
+  if (shadow.companion) network::store_model(*shadow.companion, archive, group + "companion");
+  if (shadow.companion || !group.empty())
+    archive.texts[group + "companion/progress"] = stage::to_text(shadow.progress);
 }
 
-stage::Shadow load_shadow(const io::Archive& archive) {
-  stage::Shadow shadow{network::find_model(archive, "error"),
-                       network::find_model(archive, "companion")};
+stage::Shadow load_shadow(const io::Archive& archive, const std::string& group) {
+  stage::Shadow shadow{network::find_model(archive, group + "error"),
+                       network::find_model(archive, group + "companion")};
   if (shadow.companion)
-    shadow.progress = stage::parse_progress(archive.texts.at("companion/progress"));
+    shadow.progress = stage::parse_progress(archive.texts.at(group + "companion/progress"));
+  for (std::size_t n = 0;
+       group.empty() && archive.texts.contains(member_group(n) + "companion/progress"); ++n)
+    shadow.members.push_back(load_shadow(archive, member_group(n)));
   // The first release kept an error field of the stage's own shape.
   if (archive.arrays.contains("drift"))
     shadow.error = {network::load_model(archive).architecture, archive.arrays.at("drift")};

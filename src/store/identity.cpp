@@ -63,8 +63,8 @@ std::string identity_of(const problem::Config& config) {
   const Json resolved = Json::parse(config.resolved_json);
   Json identity;
   Json& problem = identity["problem"];
-  for (const char* table :
-       {"constants", "functions", "pde", "initial", "boundary", "unknowns", "observations"})
+  for (const char* table : {"constants", "functions", "pde", "initial", "boundary", "parameters",
+                            "unknowns", "observations"})
     problem[table] = resolved.at(table);
   // A file may move; its contents may not change.
   for (const char* table : {"initial", "observations"}) problem[table].erase("file");

@@ -83,5 +83,5 @@ def test_boundary_values_bring_the_references_error_with_them() -> None:
 def test_errors_whose_growth_cannot_be_followed_do_not_count_as_zero() -> None:
     # Zero solves this, and so does a field that leaves zero at any time.
     settings = ["pde.equations='u_t = k*u_xx + u^0.5'", "initial.u=0", "reference.kind=none"]
-    assert "growth of errors is unknown" in tppinn(*RUN, status=3, settings=settings).stdout
+    assert "growth of errors is unknown" in tppinn(*RUN, status=3, settings=settings).stderr
     assert summary("out")["error"]["estimate"] > 1

@@ -26,6 +26,10 @@ class Rosenbrock : public optimize::Objective {
   }
 
   [[nodiscard]] Tensor damping_shares(const Tensor& p) const override { return p.mul(0).add(1); }
+  [[nodiscard]] std::vector<network::Layer> layers(const Tensor& /*p*/) const override {
+    return {{2, 0, 0}};
+  }
+  [[nodiscard]] at::ScalarType precision() const override { return at::kDouble; }
 
   int budget = -1;  // evaluations until one throws
 
@@ -55,15 +59,19 @@ TEST(Optimizers, FindRosenbrocksMinimum) {
   EXPECT_LT(mismatch(minimise({.method = Method::Lbfgs, .history = 5}, 60), minimum), 1e-8);
   EXPECT_LT(mismatch(minimise({.method = Method::Adam, .learning_rate = 0.05}, 3000), minimum),
             1e-3);
+  EXPECT_LT(mismatch(minimise({.method = Method::Soap, .steps = 1500, .learning_rate = 0.05}, 1500),
+                     minimum),
+            1e-3);
 }
 
 TEST(Optimizers, RedoAnInterruptedStepFromTheirStateAlone) {
-  for (const auto method : {Method::LevenbergMarquardt, Method::Adam, Method::Lbfgs}) {
+  for (const auto method :
+       {Method::LevenbergMarquardt, Method::Adam, Method::Lbfgs, Method::Soap}) {
     const problem::OptimizerPlan plan{.method = method, .history = 3};
     Rosenbrock objective;
     Tensor point = start();
     optimize::State state;
-    for (int steps = 0, budget = 0; steps < 8; ++budget) {
+    for (int steps = 0, budget = 0; steps < 12; ++budget) {
       objective.budget = budget;
       try {
         optimize::Optimizer::create(plan, alone())->step(objective, point, state);
@@ -73,7 +81,7 @@ TEST(Optimizers, RedoAnInterruptedStepFromTheirStateAlone) {
       ++steps;
       budget = -1;
     }
-    EXPECT_TRUE(point.equal(minimise(plan, 8)));
+    EXPECT_TRUE(point.equal(minimise(plan, 12)));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "support/fixtures.hpp"
+#include "tppinn/chebyshev/quadrature.hpp"
 #include "tppinn/problem/grid.hpp"
 #include "tppinn/problem/scales.hpp"
 
@@ -24,13 +25,25 @@ problem::Problem heated_by(const std::string& source) {
       .problem;
 }
 
-/// The width of the strip that holds a place, once every feature is resolved.
-double width_at(const problem::Problem& problem, expr::Axis axis, double place) {
+/// The strip that holds a place, once every feature is resolved.
+problem::Interval strip_at(const problem::Problem& problem, expr::Axis axis, double place) {
   const problem::Box& box = problem.domain.box;
   const auto cuts = problem::Features(problem).resolve(box, {}, problem::Axes().set(), 100'000);
   const std::vector<double> edges = problem::edges_of(box[axis], cuts[axis]);
   const auto above = std::ranges::upper_bound(edges, place);
-  return *above - *std::prev(above);
+  return {*std::prev(above), *above};
+}
+
+double width_at(const problem::Problem& problem, expr::Axis axis, double place) {
+  return strip_at(problem, axis, place).length();
+}
+
+/// From a place to the nearest of the dozen points that a patch on that side has at least.
+double distance_to_points(const problem::Interval& side, double place) {
+  double least = INFINITY;
+  for (const chebyshev::Node& node : chebyshev::gauss_legendre(12))
+    least = std::min(least, std::abs(side.middle() + (node.place * side.length() / 2) - place));
+  return least;
 }
 
 TEST(Enclosure, HoldsEveryValueThatSamplesFind) {
@@ -55,7 +68,7 @@ TEST(Features, FindJumpsAtFixedCoordinatesHoweverClose) {
   EXPECT_THAT(features.jumps(problem.domain.box, X), ElementsAre(DoubleNear(std::sqrt(2), 1e-14)));
 }
 
-TEST(Features, CloseInOnPulsesOfAnyShape) {
+TEST(Features, PutPointsWithinThreeWidthsOfAPulseOfAnyShape) {
   for (const char* pulse : {"exp(-(s/w)^2)", "sech(s/w)", "1/(1 + (s/w)^2)", "tanh(s/w)",
                             "max(0, 1 - abs(s)/w)", "(1 + (s/w)^2)^-1.5"}) {
     for (const auto& [axis, name] : {std::pair(X, "x"), {T, "t"}}) {
@@ -63,7 +76,8 @@ TEST(Features, CloseInOnPulsesOfAnyShape) {
       text.replace(text.find("w"), 1, "1e-5");
       text.replace(text.find(text.find("(s)") == std::string::npos ? "(s/" : "(s)") + 1, 1,
                    std::string("(") + name + " - 63.2187)");
-      EXPECT_LT(width_at(heated_by(text), axis, 63.2187), 3e-4) << text;
+      EXPECT_LT(distance_to_points(strip_at(heated_by(text), axis, 63.2187), 63.2187), 3e-5)
+          << text;
     }
   }
 }
@@ -79,19 +93,21 @@ TEST(Features, LeaveSmoothFunctionsAlone) {
   EXPECT_EQ(width_at(problem, T, 50), 100);
 }
 
-TEST(Features, EndAStageJustBeforeAPulse) {
+TEST(Features, ReachAPulseInFewStagesAndPutPointsOnIt) {
   const problem::Problem problem = heated_by("exp(-(x - 37)^2 - ((t - 63.25)/0.01)^2)");
   problem::Box box = problem.domain.box;
   const problem::Features features(problem);
   int stages = 0;
-  for (; box[T].lower < 63.2; ++stages) box[T].lower = features.clear_until(box, {});
-  EXPECT_LT(box[T].lower, 63.25);
+  for (; features.clear_until(box, {}) < 63.25; ++stages)
+    box[T].lower = features.clear_until(box, {});
+  EXPECT_LT(distance_to_points({box[T].lower, features.clear_until(box, {})}, 63.25), 0.02);
   EXPECT_LT(stages, 6);
 }
 
 TEST(Scales, SeeAFlashAndASignalOnAConstant) {
   const problem::Scales flash(heated_by("1e4*exp(-(x - 37)^2 - ((t - 63.25)/1e-4)^2)"));
-  EXPECT_THAT(flash.driven().front(), DoubleNear(1, 0.5));
+  // It heats to the root of pi. A scale is an order of magnitude.
+  EXPECT_THAT(std::log10(flash.driven().front()), DoubleNear(std::log10(std::numbers::pi) / 2, 1));
   const problem::Scales riding(shipped("classic/kdv", {"initial.u='1e5 + cos(pi*x)'"}).problem);
   EXPECT_LT(riding.amplitudes().front(), 5);
 }

@@ -55,6 +55,18 @@ struct ControlOptions {
   double first_neurons = 12, widening = 1.25;
   int most_widenings = 5;
 
+  // Networks that are too large for Levenberg-Marquardt.
+
+  /// Its step costs the cube of the weights. SOAP is the quicker from about so many on, if the
+  /// tolerance is within its reach; if not, from the second number on.
+  Index most_lm_weights = 4000, most_lm_weights_if_fine = 12000;
+  double soap_reach = 1e-4;
+  /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
+  /// than the second is too short, and one that needs more than the third too long.
+  double first_soap_steps = 600, few_soap_steps = 500, many_soap_steps = 2000;
+  /// Its error falls about as this power of the budget.
+  double soap_order = 1.2;
+
   // When an optimiser stops.
 
   /// It has stalled when its error has not fallen to this part in so many checks.
@@ -77,6 +89,8 @@ struct ControlOptions {
   /// Where nothing diffuses, a patch that resists refinement at this part of the problem's length
   /// holds a shock; on a line, and in more dimensions, where each cut costs a whole row.
   double shock_width = 1e-4, shock_width_in_a_plane = 1e-2;
+  /// Such a patch in a stage that is this part of the time so far ends the run.
+  double shock_length = 1e-3;
   /// Fields that are so many times their first size, in stages that are this part of the time so
   /// far, are blowing up.
   double blow_up_size = 100, blow_up_length = 1e-4;

@@ -45,7 +45,6 @@ class GaussNewton {
   /// After either: J'J v, for v of any size.
   [[nodiscard]] Tensor product(const Tensor& vector) const;
 
-  [[nodiscard]] Index iterations() const { return iterations_; }  // KNOB
  private:
   struct Descent {
     Tensor step;

@@ -56,6 +56,8 @@ struct Extent {
 /// The rows of a matrix of points. A block's data, if it has any, follow.
 enum PointRow : std::uint8_t { PointX, PointY, PointZ, PointT, PointWeight, PointData };
 inline constexpr int coordinate_count = PointWeight;
+/// The most constants that one network takes as inputs.
+inline constexpr int most_ranges = 4;
 
 struct Interval {
   double lower = 0;
@@ -77,7 +79,8 @@ struct DrawPoints {
   double weight;
   bool crowds_faces;  ///< denser towards the faces, as Chebyshev's nodes are
   Index cells[coordinate_count];
-  const double* cumulative;  ///< [cells + 1], from 0 to 1, x fastest; null where all are alike
+  const double* cumulative;      ///< [cells + 1], from 0 to 1, x fastest; null where all are alike
+  Interval ranges[most_ranges];  ///< of the rows of data that `points` has, which are drawn too
 };
 
 /// Columns `first` onwards of stored points; lanes from `valid` on get weight zero.

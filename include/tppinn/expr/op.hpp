@@ -39,6 +39,7 @@ namespace tppinn::expr {
   X(Cosh, ::cosh(a))                      \
   X(Tanh, ::tanh(a))                      \
   X(Sech, 1 / ::cosh(a))                  \
+  X(Erf, ::erf(a))                        \
   X(Atan, ::atan(a))
 
 enum class Op : std::uint8_t {

@@ -23,6 +23,8 @@ struct DrawnPoints {
   bool follows_residual = false;  ///< drawn more densely where the residual is large
   bool crowds_faces = false;      ///< or towards the faces, where polynomials need more points
   double weight = 1;              ///< of all the points together
+  /// Of a family's constants, which are the points' data. It views those of a chart.
+  std::span<const compute::Interval> ranges{};
 };
 
 /// Rows as in `compute::PointRow`; every rank has them all.

@@ -40,7 +40,8 @@ Tensor sample_model(const stage::RunContext& context, const network::Model& mode
 /// Which of `times` belong to a stage: its start does, and the last stage's end.
 comm::Range times_within(const expr::Column& times, const Interval& stage, bool is_last);
 
-/// The spectral solver, with its progress and its answer kept in the run's folder. Collective.
+/// The spectral solver, with its progress and its answer kept in the job's folder, if it has one.
+/// Collective.
 reference::SpectralSolution solve_and_keep(const stage::RunContext& context,
                                            const std::vector<reference::Request>& requests,
                                            const Job& job, double max_work);

@@ -37,6 +37,9 @@ struct Summary {
   std::optional<double> misfit, systematic_misfit;
   std::vector<std::pair<stage::StageRecord, std::optional<store::Errors>>> stages;
   std::vector<std::string> devices;  ///< by rank
+  /// Of a finished family: the errors and invariants of each of `Family::members`. The run's own
+  /// errors are the largest of these.
+  std::vector<Summary> members;
 };
 
 void write_summary(const stage::RunContext& context, const Summary& summary, const io::Path& path);

@@ -19,12 +19,15 @@ class TrainedRun {
   [[nodiscard]] const std::vector<problem::Field>& fields() const {
     return vocabulary_.problem.fields;
   }
+  /// Of a family; each has a range.
+  [[nodiscard]] std::vector<problem::Unknown> parameters() const;
 
   /// An expression of the fields, their derivatives, and the config's names.
   expr::Value translate(const std::string& text);
 
   /// [expressions, n], at points within the domain. Their rows are x, y, z and t, with zeros for an
-  /// unused coordinate; that of an unused z may be left out.
+  /// unused coordinate; that of an unused z may be left out. A family has all four, and then a row
+  /// for each parameter.
   [[nodiscard]] Tensor evaluate(const compute::Device& device,
                                 std::span<const expr::Real> expressions,
                                 const Tensor& points) const;

@@ -5,8 +5,8 @@
 
 namespace tppinn::network {
 
-/// `points` is [axes, n], with a row for each axis. The result is [expressions, n], in float64, on
-/// the host. One rank does it alone.
+/// `points` is [axes, n], with a row for each axis, and then for each of a family's constants. The
+/// result is [expressions, n], in float64, on the host. One rank does it alone.
 Tensor evaluate(const compute::Device& device, const Model& model,
                 std::span<const expr::Real> expressions, const Tensor& points);
 

@@ -12,10 +12,14 @@ struct Chart {
   std::array<bool, expr::axis_count> periodic{};  ///< such an axis gives two inputs, cos and sin
   std::vector<double> amplitudes;                 ///< component c is `amplitudes[c] * output[c]`
   std::vector<double> unknown_scales{};           ///< an unknown is its scale times its parameter
+  expr::MultiIndex harmonics{};                   ///< Fourier features along each axis
+  /// Of the constants that a family of problems varies. They are a point's first rows of data.
+  std::vector<compute::Interval> ranges{};
 
   /// For each axis in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
+  /// Then cos and sin of each harmonic, and each constant scaled to [-1, 1].
   [[nodiscard]] std::vector<expr::Real> inputs(expr::Graph& graph) const;
-  /// The axis of each input.
+  /// The axis of each input before the harmonics.
   [[nodiscard]] std::vector<expr::Axis> input_axes() const;
 };
 
@@ -65,6 +69,9 @@ struct Model {
   [[nodiscard]] std::vector<double> unknown_values() const;
   /// The patches between two neighbouring edges in time, as a model of their own.
   [[nodiscard]] Model slab(Index position) const;
+  /// A family's model at some values of its constants, which go into the first layer's biases.
+  /// Any other model stays as it is.
+  [[nodiscard]] Model member(const std::vector<double>& constants) const;
 };
 
 }  // namespace tppinn::network

@@ -5,6 +5,7 @@
 
 #include "tppinn/comm/placement.hpp"
 #include "tppinn/loss/gram.hpp"
+#include "tppinn/network/model.hpp"
 #include "tppinn/problem/plan.hpp"
 
 namespace tppinn::optimize {
@@ -29,6 +30,10 @@ class Objective {
   /// How much of the damping each parameter needs: less, the more nearly linear the residuals are
   /// in it.
   [[nodiscard]] virtual Tensor damping_shares(const Tensor& parameters) const = 0;
+  /// The matrices that the parameters are made of, all of them and in order.
+  [[nodiscard]] virtual std::vector<network::Layer> layers(const Tensor& parameters) const = 0;
+  /// That the derivatives are computed in.
+  [[nodiscard]] virtual at::ScalarType precision() const = 0;
 };
 
 struct Step {
@@ -39,6 +44,9 @@ struct Step {
 
 /// What an optimiser remembers from one step to the next.
 using State = std::map<std::string, Tensor>;
+
+/// The state as a checkpoint holds it: whole, though each rank may hold only a part. Collective.
+State gathered(const State& state, const comm::Communicator& ranks);
 
 class Optimizer {
  public:

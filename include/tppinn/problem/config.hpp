@@ -6,9 +6,20 @@
 
 namespace tppinn::problem {
 
+/// Problems that differ only in some constants, the *parameters*. One model solves them all.
+struct Family {
+  Problem problem;  ///< whose unknowns are the parameters
+  /// Those by which the model is judged. The first is a typical one.
+  std::vector<Problem> members;
+};
+
+/// Such as "G = 0.5, v = 1".
+std::string describe_member(const Family& family, const std::vector<double>& values);
+
 struct Config {
   std::string title;
-  Problem problem;
+  Problem problem;  ///< of a family, its first member
+  std::optional<Family> family;
   TrainingPlan training;
   OutputPlan output;
   /// The config as one TOML text, with its defaults filled in and its paths made absolute.

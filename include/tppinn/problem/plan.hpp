@@ -14,8 +14,8 @@ namespace tppinn::problem {
 using compute::Index;
 
 // The words of a config, in the order of each enumeration.
-enum class Method : std::uint8_t { LevenbergMarquardt, Adam, Lbfgs };
-inline constexpr std::array method_names{"lm", "adam", "lbfgs"};
+enum class Method : std::uint8_t { LevenbergMarquardt, Adam, Lbfgs, Soap };
+inline constexpr std::array method_names{"lm", "adam", "lbfgs", "soap"};
 inline constexpr std::array activation_names{"tanh", "sin", "cos", "sigmoid", "swish"};
 enum class AnsatzKind : std::uint8_t { Auto, Mlp, Chebyshev };
 inline constexpr std::array ansatz_names{"auto", "mlp", "chebyshev"};
@@ -23,11 +23,13 @@ enum class Metric : std::uint8_t { Complex, Modulus };
 inline constexpr std::array metric_names{"complex", "modulus"};
 
 struct OptimizerPlan {
+  static constexpr double soap_learning_rate = 3e-3;
+
   Method method = Method::LevenbergMarquardt;
   std::optional<Index> steps{};
   double loss_threshold = 0;  ///< stop once the loss is below it
   double learning_rate = 1e-3;
-  double decay_rate = 0.9;  ///< Adam's rate falls by this factor in `decay_steps` steps
+  double decay_rate = 0.9;  ///< the rate falls by this factor in `decay_steps` steps
   double decay_steps = 1000;
   Index history = 50;  ///< pairs that L-BFGS keeps
 };
@@ -49,15 +51,16 @@ struct LossWeights {
 struct StagePlan {
   AnsatzKind kind = AnsatzKind::Auto;
   std::vector<Index> hidden;
-  std::optional<expr::MultiIndex> patches;  ///< along each axis; one in time
-  std::optional<expr::MultiIndex> degree;   ///< of the polynomials
+  std::optional<expr::MultiIndex> patches;    ///< along each axis; one in time
+  std::optional<expr::MultiIndex> degree;     ///< of the polynomials
+  std::optional<expr::MultiIndex> harmonics;  ///< of the Fourier features
   compute::Activation activation = compute::Activation::Tanh;
   bool xavier = false;  ///< rather than a first layer fitted to the problem's scales
   bool adaptive_slopes = false;
 
   bool warm_start = true;
   bool exact_periodicity = true;
-  bool single_precision = false;
+  std::optional<bool> single_precision;
   PointCounts points;
   bool resample = true;  ///< fresh interior and boundary points at each step
   bool adaptive_sampling = true;

@@ -77,6 +77,8 @@ struct Unknown {
   std::string name;
   double guess;
   bool is_coefficient = false;  ///< of an `UnknownFunction`
+  /// A family's parameter has one. It is never learned, and its guess is a typical value.
+  std::optional<Interval> range{};
 };
 
 /// A function of some coordinates to learn, as a series whose coefficients are unknowns.
@@ -127,6 +129,7 @@ struct Problem {
   std::vector<UnknownFunction> unknown_functions;
   std::vector<Observations> observations;
   std::vector<GroundState> ground_states;
+  std::vector<double> parameters;  ///< their values, if this is a member of a family
   /// The files that the problem is read from, beside its config, by their keys.
   std::map<std::string, std::filesystem::path> files;
 
@@ -146,9 +149,11 @@ struct Problem {
   [[nodiscard]] std::vector<expr::Symbol> state() const;
   /// The highest derivative along an axis in the equations, of any part of a field.
   [[nodiscard]] int order(const Field& field, expr::Axis axis) const;
+  /// A field or its derivative at the start; zero if the initial data leave it open.
+  [[nodiscard]] expr::Real initial_value(const expr::Symbol& symbol) const;
   /// The expressions with the guesses in place of the unknowns.
   [[nodiscard]] std::vector<expr::Real> at_guesses(std::span<const expr::Real> expressions) const;
-  /// The same, with the initial data in place of the fields, and zero for what it leaves open.
+  /// The same, with the initial data in place of the fields.
   [[nodiscard]] std::vector<expr::Real> on_initial_data(
       std::span<const expr::Real> expressions) const;
   /// As a user would write it, such as "psi_xx".

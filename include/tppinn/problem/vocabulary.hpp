@@ -22,7 +22,9 @@ std::vector<std::string> coordinate_names(const Domain& domain);
 /// a field T and the time do.
 std::vector<std::string> exact_names(const Domain& domain, const std::vector<Field>& fields);
 
-/// A file's points as [axes, n]. One outside the domain is an `InputError` that names its row.
-Tensor read_points(const io::DataFile& file, const Domain& domain);
+/// A file's points as [axes and then parameters, n]. One outside the domain is an `InputError` that
+/// names its row.
+Tensor read_points(const io::DataFile& file, const Domain& domain,
+                   const std::vector<Unknown>& parameters = {});
 
 }  // namespace tppinn::problem

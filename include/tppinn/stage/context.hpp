@@ -35,6 +35,15 @@ struct RunContext {
   comm::Placement placement;
   std::vector<Trace> traces;
 
+  /// One of a family's members, as a run of its own.
+  [[nodiscard]] RunContext member(const problem::Problem& own) const {
+    problem::Config single = config;
+    single.family.reset();
+    single.problem = own;
+    single.problem.reference.tolerance = config.problem.reference.tolerance;
+    return {std::move(single), placement};
+  }
+
   [[nodiscard]] const problem::Problem& problem() const { return config.problem; }
   [[nodiscard]] const problem::Domain& domain() const { return config.problem.domain; }
   /// The user's, or the default where there is none.

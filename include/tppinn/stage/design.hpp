@@ -15,6 +15,7 @@ struct StageDesign {
   Index initial_points;
   Index boundary_points;
   std::vector<problem::OptimizerPlan> optimizers;
+  at::ScalarType precision;
 };
 
 }  // namespace tppinn::stage

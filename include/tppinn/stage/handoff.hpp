@@ -28,6 +28,7 @@ struct HandoffPlan {
 };
 
 /// [symbols, n] at points [axes, n], from `previous`, or from the initial data if there is none.
+/// A family's parameters are further rows of the points, or else those of the context's member.
 /// One rank may call it alone.
 Tensor sample_state(const RunContext& context, const std::optional<network::Model>& previous,
                     const std::vector<expr::Symbol>& symbols, const Tensor& points);

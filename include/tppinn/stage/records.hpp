@@ -31,6 +31,8 @@ struct Attempt {
   double target = 0;  ///< the local error that is good enough; zero if there is no tolerance
   std::vector<double> least_sizes{};  ///< by field: errors are relative to no less than these
   Inference inference{};
+  /// Of SOAP, if the engine has chosen that; otherwise it chooses Levenberg-Marquardt.
+  Index steps = 0;
 
   [[nodiscard]] bool has_polynomials() const { return degree != expr::MultiIndex{}; }
   [[nodiscard]] problem::AnsatzKind kind() const {
@@ -75,6 +77,7 @@ struct ControllerState {
   network::Cuts cuts;  ///< for the next attempt, once there has been one
   Inference inference;
   int widenings = 0;  ///< of a default network that has no polynomials
+  double steps = 0;   ///< of SOAP, for the next attempt
   Ledger ledger;
   /// Of the stages whose errors were not measured: the sum of their local errors' squares, and, in
   /// a run of the first release, the integral over time of the propagated error's.

@@ -12,6 +12,8 @@ struct Shadow {
   /// Chebyshev patches that solve the problem too, beside a stage that is not batched.
   std::optional<network::Model> companion{};
   Progress progress{};  ///< of the companion's own march
+  /// A family has no shadow but these: one for each member that is measured.
+  std::vector<Shadow> members{};
 };
 
 }  // namespace tppinn::stage

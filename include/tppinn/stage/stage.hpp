@@ -43,6 +43,8 @@ class Stage : public optimize::Objective {
   optimize::Evaluation normal_equations(const Tensor& trained) override;
   Tensor second_difference(const Tensor& trained, const Tensor& direction) override;
   [[nodiscard]] Tensor damping_shares(const Tensor& trained) const override;
+  [[nodiscard]] std::vector<network::Layer> layers(const Tensor& trained) const override;
+  [[nodiscard]] at::ScalarType precision() const override { return design_.precision; }
 
  private:
   [[nodiscard]] Tensor fold(const Tensor& trained) const;

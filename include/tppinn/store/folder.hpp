@@ -16,8 +16,11 @@ struct FinishedStage {
   std::map<std::string, Tensor> points{};  ///< some of each term's, for plots; written but not read
 };
 
-void store_shadow(const stage::Shadow& shadow, io::Archive& archive);
-stage::Shadow load_shadow(const io::Archive& archive);
+/// Where a file has what is of a family's member n, counted from 0; with a slash at the end.
+std::string member_group(std::size_t n);
+
+void store_shadow(const stage::Shadow& shadow, io::Archive& archive, const std::string& group = "");
+stage::Shadow load_shadow(const io::Archive& archive, const std::string& group = "");
 
 /// Where a folder's files are. Any rank may read them.
 struct FolderPaths {

@@ -48,6 +48,17 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
     }
     k.points.row(PointWeight)[p] = p < k.valid ? k.weight * spacing : 0;
   }
+  for (Index row = PointData; row < k.points.rows; ++row) {
+    const Interval& range = k.ranges[row - PointData];
+    const std::uint64_t key = derive_key(k.key, row + 2);
+    const Permutation shuffle{derive_key(key, 0), static_cast<std::uint64_t>(k.count)};
+    for (Index p = lane; p < lane + Pack<T>::size; ++p) {
+      const std::uint64_t n = k.first + (p < k.valid ? p : 0);
+      const double unit =
+          (static_cast<double>(shuffle(n)) + uniform(key, n)) / static_cast<double>(k.count);
+      k.points.row(row)[p] = range.lower + (unit * range.length());
+    }
+  }
 }
 
 template <template <class> class Pack, class T>

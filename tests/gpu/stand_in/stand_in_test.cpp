@@ -93,7 +93,9 @@ TEST_F(StandIn, TakesAnIterationOfConjugateGradientsInAsManyLaunchesOnMorePatche
     solver.minimize(first.guess, 0);
     return between_polls.at(2);
   };
-  EXPECT_EQ(iteration_on("{ x = 6, y = 6 }"), iteration_on("{ x = 24, y = 24 }"));
+  EXPECT_EQ(iteration_on("{ x = 4, y = 4 }"), iteration_on("{ x = 7, y = 7 }"));
+  // Patches as small as these add the coarse space.
+  EXPECT_EQ(iteration_on("{ x = 20, y = 20 }"), iteration_on("{ x = 28, y = 28 }"));
 }
 
 }  // namespace
