@@ -9,7 +9,6 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
 find_package(Kokkos REQUIRED)
-find_library(FFTW_LIBRARY fftw3 REQUIRED)
 find_library(HWY_LIBRARY hwy REQUIRED)
 find_library(FMT_LIBRARY fmt REQUIRED)
 find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
@@ -17,7 +16,7 @@ find_path(fmt_INCLUDE_DIR fmt/format.h REQUIRED)
 add_library(tppinn_dependencies INTERFACE IMPORTED GLOBAL)
 target_compile_definitions(tppinn_dependencies INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(tppinn_dependencies INTERFACE
-  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${FFTW_LIBRARY} ${HWY_LIBRARY}
+  LibTorch::LibTorch MPI::MPI_C HDF5::HDF5 hdf5::hdf5_hl ${HWY_LIBRARY}
   ${FMT_LIBRARY})
 
 # PyTorch's wheel holds the headers of another fmt. Ours must come first, and without the folder
@@ -31,12 +30,22 @@ target_include_directories(tppinn_dependencies SYSTEM INTERFACE
 target_compile_options(tppinn_dependencies INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CXX_FLAGS}>)
 target_link_options(tppinn_dependencies INTERFACE $<HOST_LINK:${OpenMP_CXX_FLAGS}>)
 
-foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp fftw3.h highfive/highfive.hpp
+foreach(header IN ITEMS boost/tokenizer.hpp CLI/CLI.hpp highfive/highfive.hpp
                         hwy/highway.h nlohmann/json.hpp toml++/toml.h)
   string(REGEX REPLACE "[^a-zA-Z].*" "" library ${header})
   find_path(${library}_INCLUDE_DIR ${header} REQUIRED)
   target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
 endforeach()
+
+find_library(FFTW_LIBRARY fftw3)
+find_path(fftw_INCLUDE_DIR fftw3.h)
+include(CMakeDependentOption)
+cmake_dependent_option(TPPINN_FFTW "Transform by FFTW, which is under the GPL, and not by LibTorch" ON
+  "FFTW_LIBRARY;fftw_INCLUDE_DIR" OFF)
+if(TPPINN_FFTW)
+  target_include_directories(tppinn_dependencies SYSTEM INTERFACE ${fftw_INCLUDE_DIR})
+  target_link_libraries(tppinn_dependencies INTERFACE ${FFTW_LIBRARY})
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/Versions.cmake)
 

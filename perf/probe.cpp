@@ -5,6 +5,9 @@
 //
 // Overrides, as KEY=VALUE, may follow.
 #include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <sstream>
 
 #include "tppinn/adapt/planning.hpp"
 #include "tppinn/march/reference_solution.hpp"
@@ -45,24 +48,34 @@ io::Archive first_loss(const stage::RunContext& context) {
   return archive;
 }
 
+/// With TPPINN_RESOLUTION="POINTS STEPS" there is no search.
 io::Archive spectral_solve(stage::RunContext& context) {
   const problem::Problem& problem = context.problem();
   const std::vector<reference::Request> requests{
       {march::ReferenceSolution(context).grid(), problem.values()}};
   const march::Job clock{};
-  const auto found = reference::solve_spectral(problem, requests, context.ranks());
+  reference::Resolution chosen{};
+  if (const char* given = std::getenv("TPPINN_RESOLUTION")) {
+    std::istringstream(given) >> chosen.points >> chosen.steps;
+  } else {
+    chosen = reference::solve_spectral(problem, requests, context.ranks()).resolution;
+  }
   const double search = clock.seconds();
-  static_cast<void>(
-      reference::solve_spectral_at(problem, requests, context.ranks(), found.resolution));
+  const auto found = reference::solve_spectral_at(problem, requests, context.ranks(), chosen);
+  const double seconds = clock.seconds() - search;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
 
-  const reference::Resolution& chosen = found.resolution;
-  return {.arrays = {{"seconds", number(clock.seconds() - search)},
-                     {"search_seconds", number(search)},
-                     {"points", number(static_cast<double>(chosen.points))},
-                     {"steps", number(static_cast<double>(chosen.steps))},
-                     {"is_lawson", number(chosen.scheme == reference::Scheme::Exponential ? 0 : 1)},
-                     {"half_width", number(problem.domain.box[expr::X].upper)},
-                     {"answer", found.answers.front().squeeze(2)}}};
+  return {
+      .arrays = {{"seconds", number(seconds)},
+                 {"megabytes",
+                  number(context.ranks().max(static_cast<double>(usage.ru_maxrss)) * 1024 / 1e6)},
+                 {"search_seconds", number(search)},
+                 {"points", number(static_cast<double>(chosen.points))},
+                 {"steps", number(static_cast<double>(chosen.steps))},
+                 {"is_lawson", number(chosen.scheme == reference::Scheme::Exponential ? 0 : 1)},
+                 {"half_width", number(problem.domain.box[expr::X].upper)},
+                 {"answer", found.whole(0, context.ranks())}}};
 }
 
 }  // namespace

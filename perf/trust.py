@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -55,7 +56,7 @@ class Result:
 
 
 def worst_error(
-    problem: Problem, fields: dict[str, Array], places: dict[str, Array], weights: Array
+    problem: Problem, fields: dict[str, NDArray[Any]], places: dict[str, Array], weights: Array
 ) -> float:
     """Each field's error is relative to its variation about its mean."""
     errors = []

@@ -59,18 +59,20 @@ add_library(tppinn STATIC
   optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
   optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp optimize/soap.cpp
   problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/features.cpp problem/grid.cpp
-  problem/layers.cpp problem/lopatinskii.cpp
+  problem/initial_states.cpp problem/layers.cpp problem/lopatinskii.cpp
   problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_family.cpp problem/read_initial.cpp
   problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_training.cpp
   problem/scales.cpp problem/section.cpp problem/toml.cpp
   reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp reference/spectral/descent.cpp
-  reference/spectral/drive.cpp reference/spectral/fourier.cpp reference/spectral/ground_state.cpp
+  reference/spectral/dispersion.cpp reference/spectral/grid.cpp reference/spectral/hamiltonian.cpp
+  reference/spectral/launch.cpp reference/spectral/resampler.cpp reference/spectral/solution.cpp
+  reference/spectral/vault.cpp reference/spectral/drive.cpp reference/spectral/fourier.cpp reference/spectral/ground_state.cpp
   reference/spectral/phi.cpp reference/spectral/refinement.cpp reference/spectral/run.cpp
   reference/spectral/schedule.cpp reference/spectral/stepper.cpp reference/spectral/system.cpp
   reference/spectral/transform.cpp reference/spectral/walls.cpp
   stage/ansatz.cpp stage/blocks.cpp stage/design.cpp stage/footprint.cpp stage/growth.cpp stage/handoff.cpp
   stage/interfaces.cpp stage/measurement.cpp stage/records.cpp stage/scaling.cpp stage/slab.cpp
-  stage/stage.cpp
+  stage/stage.cpp stage/waves.cpp
   store/checkpoint.cpp store/folder.cpp store/history.cpp store/identity.cpp store/inventory.cpp
   store/recovery.cpp)
 if(TPPINN_CUDA)
@@ -78,6 +80,7 @@ if(TPPINN_CUDA)
 else()
   target_sources(tppinn PRIVATE compute/cuda/no_gpu.cpp comm/no_nccl.cpp)
 endif()
+target_sources(tppinn PRIVATE reference/spectral/$<IF:$<BOOL:${TPPINN_FFTW}>,fftw,no_fftw>.cpp)
 target_include_directories(tppinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE $<BUILD_INTERFACE:tppinn_options> tppinn_kokkos)
 target_compile_features(tppinn INTERFACE cxx_std_20)

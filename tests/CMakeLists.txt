@@ -7,7 +7,7 @@ add_executable(tppinn-tests
   comm/ranks_test.cpp
   compute/backend_test.cpp
   expr/language_test.cpp expr/property_test.cpp expr/table_test.cpp
-  gpu/parity_test.cpp gpu/patches_test.cpp
+  gpu/parity_test.cpp gpu/patches_test.cpp gpu/spectral_test.cpp
   io/archive_test.cpp io/csv_test.cpp
   loss/patches_test.cpp loss/ranks_test.cpp loss/sampling_test.cpp
   march/run_test.cpp
@@ -27,11 +27,11 @@ set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERT
   COMPILE_DEFINITIONS TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 # Without CUDA, the tests run on a stand-in for the GPU. The linker then has no use for the
-# library's no_gpu.cpp and no_nccl.cpp. It is also in a second program, which is never installed.
+# library's no_gpu.cpp, no_nccl.cpp and launch.cpp. It is also in a second program, which is never installed.
 set(gpu_program tppinn-mpi)
 if(NOT TPPINN_CUDA)
   add_library(tppinn_stand_in OBJECT
-    gpu/stand_in/counts.cpp gpu/stand_in/gpu.cpp gpu/stand_in/libtorch.cpp gpu/stand_in/memory.cpp
+    gpu/stand_in/counts.cpp gpu/stand_in/gpu.cpp gpu/stand_in/kokkos.cpp gpu/stand_in/libtorch.cpp gpu/stand_in/memory.cpp
     gpu/stand_in/nccl.cpp)
   target_include_directories(tppinn_stand_in PRIVATE . ../src)
   target_link_libraries(tppinn_stand_in PRIVATE tppinn tppinn_options)
@@ -102,7 +102,7 @@ function(add_pytests name program device)
     "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
 endfunction()
 
-set(scripts control data_files dimensions docs eval folder formats initial input inverse jobs memory package plot reference restart site status training trust)
+set(scripts control data_files dimensions docs eval family folder formats initial input inverse jobs memory package plot reference restart site states status training trust)
 foreach(name IN LISTS scripts)
   add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()

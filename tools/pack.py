@@ -17,11 +17,11 @@ KOKKOS = ROOT / ".dev/kokkos/usr"
 LIMIT_MIB = 55
 
 PROGRAMS = ["bin/mpirun", "bin/mpiexec", "bin/prterun", "bin/prte", "bin/prted"]
-LIBRARIES = [f"lib/lib{name}.so*" for name in ("mpi", "hdf5", "hdf5_hl", "fftw3", "hwy", "fmt")]
+LIBRARIES = [f"lib/lib{name}.so*" for name in ("mpi", "hdf5", "hdf5_hl", "hwy", "fmt")]
 LIBRARIES += ["lib/libgtest*.so*", "lib/libgmock*.so*"]
 PLUGINS = ["lib/pmix/*.so", "lib/prte/*.so"]
 HEADERS = ["mpi*.h", "H5*.h", "hdf5*.h", "CLI", "fmt", "gmock", "gtest", "highfive", "hwy"]
-HEADERS += ["fftw3.h", "nlohmann", "toml++"]
+HEADERS += ["nlohmann", "toml++"]
 HEADERS += ["boost/mpl", "boost/preprocessor"]  # macros make up these files' names
 HEADERS += ["boost/version.hpp"]  # for cmake/Versions.cmake
 DATA = ["lib/cmake/GTest", "share/openmpi", "share/pmix", "share/prte"]

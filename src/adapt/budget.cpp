@@ -10,9 +10,13 @@
 namespace tppinn::adapt {
 
 double error_budget(const stage::RunContext& context, const stage::Attempt& attempt) {
-  const double share = !context.problem().unknowns.empty()   ? control.unknowns_share
-                       : stage::is_batched(context, attempt) ? control.measured_share
-                                                             : control.residual_share;
+  // What SOAP leaves is rough, so its residual overstates the error.
+  const bool is_measured =
+      stage::is_batched(context, attempt) ||
+      (attempt.steps > 0 && !context.problem().is_inverse() && !context.is_ill_posed);
+  const double share = !context.problem().unknowns.empty() ? control.unknowns_share
+                       : is_measured                       ? control.measured_share
+                                                           : control.residual_share;
   return share * context.config.training.tolerance.value_or(0);
 }
 

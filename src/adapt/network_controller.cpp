@@ -1,5 +1,6 @@
 #include "adapt/controllers.hpp"
 #include "tppinn/adapt/planning.hpp"
+#include "tppinn/stage/waves.hpp"
 
 namespace tppinn::adapt {
 namespace {
@@ -32,6 +33,12 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
     if (report.steps < control.few_steps && attempt.retries == 0) state.length *= control.stretch;
     if (report.steps > control.many_steps) state.length /= control.stretch;
     return {std::move(state), false};
+  }
+  if (may_widen(context, attempt, state) && context.tolerance() >= control.soap_reach &&
+      (context.config.family || !stage::default_waves(context).empty())) {
+    state.steps = control.first_soap_steps;
+    state.misses.clear();
+    return {std::move(state), true};
   }
   const bool may_shorten = may_resize(context) || may_cut(context, attempt, expr::T);
   // Each halving gains a little, and would go on for ever if it were always tried first.

@@ -154,8 +154,9 @@ stage::Attempt plan_attempt(const stage::RunContext& context, const stage::Contr
       .least_sizes = least_sizes(context, state, ansatz.kind == problem::AnsatzKind::Mlp),
       .inference = state.inference};
   if (attempt.hidden.empty() && ansatz.kind == problem::AnsatzKind::Mlp) {
-    attempt.hidden.assign(control.depth, std::llround(control.first_neurons *
-                                                      std::pow(control.widening, state.widenings)));
+    const double neurons = control.first_neurons * std::pow(control.widening, state.widenings);
+    attempt.hidden.assign(control.depth,
+                          state.steps > 0 ? control.soap_neurons : std::llround(neurons));
   }
   for (const expr::Axis axis : context.domain().space_axes()) {
     attempt.cuts[axis] = cuts_in_space(context, state, attempt, axis);

@@ -28,12 +28,14 @@ void through_host(const Tensor& tensor, const Transfer& transfer) {
   if (!tensor.is_cpu()) tensor.copy_(host);
 }
 
-/// The tensor's elements, of which the next `counts[r]` are rank r's.
-std::vector<Message> messages_in(const Tensor& tensor, const std::vector<Index>& counts) {
+/// The tensor's elements, of which the next `counts[r]` are rank r's; but none for one rank.
+std::vector<Message> messages_in(const Tensor& tensor, const std::vector<Index>& counts,
+                                 int skipped) {
   std::vector<Message> messages;
   auto* next = static_cast<double*>(tensor.data_ptr());
   for (int rank = 0; rank < std::ssize(counts); ++rank) {
-    const double* end = next + (counts[rank] * tensor.element_size() / 8);
+    double* end = next + (counts[rank] * tensor.element_size() / 8);
+    if (rank == skipped) next = end;
     for (; next < end; next += messages.back().count)
       messages.push_back({rank, next, static_cast<int>(std::min(longest_message, end - next))});
   }
@@ -97,6 +99,7 @@ Communicator Communicator::self() {
 }
 
 std::optional<Communicator> Communicator::first(int count) const {
+  if (count == size_) return *this;
   auto handle = std::make_shared<Handle>();
   MPI_Comm_split(handle_->mpi, rank_ < count ? 0 : MPI_UNDEFINED, rank_, &handle->mpi);
   if (rank_ >= count) return std::nullopt;
@@ -137,15 +140,20 @@ void Communicator::broadcast(const Tensor& tensor, int root) const {
 }
 
 void Communicator::all_to_all(const Tensor& send, const std::vector<Index>& send_counts,
-                              const Tensor& receive,
-                              const std::vector<Index>& receive_counts) const {
+                              const Tensor& receive, const std::vector<Index>& receive_counts,
+                              OwnPart own) const {
+  const int skipped = own == OwnPart::InPlace ? rank_ : -1;
   if (nccl_ && send.is_cuda()) {
-    nccl_->exchange(messages_in(send, send_counts), messages_in(receive, receive_counts));
+    nccl_->exchange(messages_in(send, send_counts, skipped),
+                    messages_in(receive, receive_counts, skipped));
     return;
   }
   const Tensor source = send.cpu();
-  const Tensor target = receive.is_cpu() ? receive : at::empty_like(receive, at::kCPU);
-  exchange(handle_->mpi, messages_in(source, send_counts), messages_in(target, receive_counts));
+  const Tensor target = receive.is_cpu() || own == OwnPart::InPlace
+                            ? receive.cpu()
+                            : at::empty_like(receive, at::kCPU);
+  exchange(handle_->mpi, messages_in(source, send_counts, skipped),
+           messages_in(target, receive_counts, skipped));
   if (!receive.is_cpu()) receive.copy_(target);
 }
 

@@ -22,13 +22,19 @@ struct Builtin {
   std::size_t arguments;
   Op op = Op::Copy;  // Copy: no single operation does it
 };
-constexpr auto builtins = std::to_array<Builtin>(
-    {{"sin", 1, Op::Sin},   {"cos", 1, Op::Cos},   {"tan", 1, Op::Tan},   {"sinh", 1, Op::Sinh},
-     {"cosh", 1, Op::Cosh}, {"tanh", 1, Op::Tanh}, {"sech", 1, Op::Sech}, {"exp", 1, Op::Exp},
-     {"log", 1, Op::Log},   {"sqrt", 1, Op::Sqrt}, {"abs", 1, Op::Abs},   {"atan", 1, Op::Atan},
-     {"step", 1, Op::Step}, {"min", 2, Op::Min},   {"max", 2, Op::Max},   {"real", 1},
-     {"imag", 1},           {"conj", 1},           {"diff", 3},           {"root", 4},
-     {"laplacian", 1}});
+constexpr auto builtins = std::to_array<Builtin>({{"sin", 1, Op::Sin},   {"cos", 1, Op::Cos},
+                                                  {"tan", 1, Op::Tan},   {"sinh", 1, Op::Sinh},
+                                                  {"cosh", 1, Op::Cosh}, {"tanh", 1, Op::Tanh},
+                                                  {"sech", 1, Op::Sech}, {"exp", 1, Op::Exp},
+                                                  {"log", 1, Op::Log},   {"sqrt", 1, Op::Sqrt},
+                                                  {"abs", 1, Op::Abs},   {"atan", 1, Op::Atan},
+                                                  {"step", 1, Op::Step}, {"min", 2, Op::Min},
+                                                  {"max", 2, Op::Max},   {"real", 1},
+                                                  {"imag", 1},           {"conj", 1},
+                                                  {"diff", 3},           {"root", 4},
+                                                  {"laplacian", 1},      {"atan2", 2, Op::Atan2},
+                                                  {"erf", 1, Op::Erf},   {"arg", 1},
+                                                  {"sign", 1, Op::Step}});
 
 const Builtin* find_builtin(const std::string& name) {
   const auto* found = std::ranges::find_if(builtins, [&](auto& b) { return name == b.name; });
@@ -127,16 +133,19 @@ Value Scope::call(const Syntax& call, const Frame& frame) {
   if (call.name == "real") return Value::real(a.re);
   if (call.name == "imag") return Value::real(a.im);
   if (call.name == "conj") return {a.re, -a.im, a.is_complex};
+  if (call.name == "arg") return Value::real(apply(Op::Atan2, a.im, a.re));
   // A density that is zero somewhere must leave n*log(n) and its derivatives finite.
   if (builtin->op == Op::Log && !a.is_complex && !fields_in(a.parts()).empty()) {
     return Value::real(apply(Op::Log, a.re + least_density));
   }
-  if (builtin->op != Op::Step && builtin->arguments == 1) return apply(builtin->op, a);
+  if (builtin->op != Op::Step && builtin->op != Op::Erf && builtin->arguments == 1)
+    return apply(builtin->op, a);
 
   const Value b = builtin->arguments == 1 ? a : translate(call.operands.back(), frame);
   if (a.is_complex || b.is_complex) {
     throw error_at(frame.source, call.offset, fmt::format("'{}' needs real values", call.name));
   }
+  if (call.name == "sign") return Value::real(apply(Op::Step, a.re) - apply(Op::Step, -a.re));
   return Value::real(apply(builtin->op, a.re, b.re));
 }
 

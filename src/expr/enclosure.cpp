@@ -50,6 +50,7 @@ Range apply(Op op, const Range& a, const Range& b, bool is_same) {
     case Op::Tanh: return tanh(a);
     case Op::Sech: return 1.0 / cosh(a);
     case Op::Atan: return atan(a);
+    case Op::Erf: return {std::erf(a.lower()), std::erf(a.upper())};
     default: return Range::whole();
   }
 }

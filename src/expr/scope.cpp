@@ -18,7 +18,9 @@ constexpr int max_work = 1'000'000;
 constexpr int max_depth = 1'000;
 
 /// Built-in names that configs were free to use before they were built in.
-bool gives_way(const std::string& name) { return name == "laplacian"; }
+bool gives_way(const std::string& name) {
+  return std::ranges::count(std::array{"laplacian", "atan2", "arg", "sign", "erf"}, name) > 0;
+}
 
 void expect_finite(const Value& value, const Syntax& syntax, const Source& source) {
   for (const Real part : value.parts()) {

@@ -162,14 +162,35 @@ void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& 
   archive.axes[name] = scales_of(dataset, shape.size());
 }
 
-void read_group(const h5::Group& group, const std::string& prefix, Archive& archive) {
+void read_group(const h5::Group& group, const std::string& prefix, const std::string& skipped,
+                Archive& archive) {
   for (const std::string& name : group.listObjectNames()) {
-    if (group.getLinkType(name) != h5::LinkType::Hard) continue;
+    if (group.getLinkType(name) != h5::LinkType::Hard || prefix + name == skipped) continue;
     if (group.getObjectType(name) == h5::ObjectType::Group) {
-      read_group(group.getGroup(name), prefix + name + "/", archive);
+      read_group(group.getGroup(name), prefix + name + "/", skipped, archive);
     } else if (group.getObjectType(name) == h5::ObjectType::Dataset) {
       read_dataset(group.getDataSet(name), prefix + name, archive);
     }
+  }
+}
+
+void read_from(const Path& path, const std::function<void(const h5::File&)>& read) {
+  if (!is_regular_file(path)) throw UnreadableFile(path.string() + ": there is no such file");
+  const h5::SilenceHDF5 quiet;
+  try {
+    h5::FileAccessProps access;
+    access.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
+    const h5::File file(path.string(), h5::File::ReadOnly, access);
+    if (file.hasAttribute("format_version")) {
+      if (const int version = file.getAttribute("format_version").read<int>();
+          version > format_version) {
+        throw InputError(fmt::format("{} has format version {}, and this tppinn-mpi reads up to {}",
+                                     path.string(), version, format_version));
+      }
+    }
+    read(file);
+  } catch (const h5::Exception&) {
+    throw UnreadableFile(path.string() + ": it is damaged, or is not an HDF5 file");
   }
 }
 
@@ -254,26 +275,31 @@ void ArchiveStream::finish(const Archive& rest) {
   publish_draft(path_);
 }
 
-Archive read_archive(const Path& path) {
-  if (!is_regular_file(path)) throw UnreadableFile(path.string() + ": there is no such file");
-  const h5::SilenceHDF5 quiet;
-  try {
-    h5::FileAccessProps access;
-    access.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
-    const h5::File file(path.string(), h5::File::ReadOnly, access);
-    if (file.hasAttribute("format_version")) {
-      if (const int version = file.getAttribute("format_version").read<int>();
-          version > format_version) {
-        throw InputError(fmt::format("{} has format version {}, and this tppinn-mpi reads up to {}",
-                                     path.string(), version, format_version));
-      }
-    }
-    Archive archive;
-    read_group(file.getGroup("/"), "", archive);
-    return archive;
-  } catch (const h5::Exception&) {
-    throw UnreadableFile(path.string() + ": it is damaged, or is not an HDF5 file");
-  }
+Archive read_archive(const Path& path, const std::string& skipped_group) {
+  Archive archive;
+  read_from(path, [&](const h5::File& file) {
+    read_group(file.getGroup("/"), "", skipped_group, archive);
+  });
+  return archive;
+}
+
+Tensor read_rows(const Path& path, const std::string& name, std::int64_t first,
+                 std::int64_t count) {
+  Tensor rows;
+  read_from(path, [&](const h5::File& file) {
+    const h5::DataSet dataset = file.getDataSet(name);
+    const bool is_complex = dataset.getDataType().getClass() == h5::DataTypeClass::Compound;
+    std::vector<std::size_t> shape = dataset.getDimensions();
+    std::vector<std::size_t> offset(shape.size());
+    shape.front() = count;
+    offset.front() = first;
+    rows = at::empty(std::vector<std::int64_t>(shape.begin(), shape.end()),
+                     is_complex ? at::kComplexDouble : at::kDouble);
+    if (count > 0)
+      dataset.select(offset, shape)
+          .read_raw(static_cast<char*>(rows.data_ptr()), number_type(is_complex));
+  });
+  return rows;
 }
 
 }  // namespace tppinn::io

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/cat.h>
 
-#include <boost/math/tools/roots.hpp>
 #include <numbers>
 #include <numeric>
 
@@ -26,19 +25,17 @@ constexpr Index batch_points = Index{1} << 18;
 std::vector<chebyshev::Node> gauss_lobatto(unsigned order) {
   constexpr double end = 1 - 1e-9;
   const auto gauss = chebyshev::gauss_legendre(order);
-  const auto slope = [&](double x) {
-    return (x * std::legendre(order, x)) - std::legendre(order - 1, x);
-  };
   const auto node = [&](double x) {
     return chebyshev::Node{std::clamp(x, -end, end),
                            1 / (order * (order + 1) * std::pow(std::legendre(order, x), 2))};
   };
   std::vector nodes{node(-1)};
   for (std::size_t n = 1; n < gauss.size(); ++n) {
-    const auto [lower, upper] = std::minmax(gauss[n - 1].place, gauss[n].place);
-    nodes.push_back(node(boost::math::tools::bisect(slope, lower, upper, [](double a, double b) {
-                           return b - a < 1e-15;
-                         }).first));
+    // Newton's steps towards a root of x P(n) - P(n - 1), whose slope is (n + 1) P(n).
+    double x = std::midpoint(gauss[n - 1].place, gauss[n].place);
+    for (int step = 0; step < 6; ++step)
+      x -= (x - (std::legendre(order - 1, x) / std::legendre(order, x))) / (order + 1);
+    nodes.push_back(node(x));
   }
   nodes.push_back(node(1));
   return nodes;

@@ -107,33 +107,21 @@ comm::Range times_within(const expr::Column& times, const Interval& stage, bool 
 reference::SpectralSolution solve_and_keep(const stage::RunContext& context,
                                            const std::vector<reference::Request>& requests,
                                            const Job& job, double max_work) {
-  const std::string purpose = purpose_of(context, requests);
-  reference::SpectralOptions options{.max_work = max_work,
-                                     .device = context.device().options().device()};
-  if (job.paths.root.empty())
-    return reference::solve_spectral(context.problem(), requests, context.ranks(), options);
-  context.ranks().together([&] {
-    try {
-      options.resume = io::read_archive(job.paths.reference());
-    } catch (const io::UnreadableFile&) {  // NOLINT(bugprone-empty-catch): it is solved again
-    }
-    if (options.resume.texts["purpose"] != purpose) options.resume = {};
-  });
-  if (context.ranks().any(options.resume.arrays.empty())) options.resume = {};
-
   double last_save = job.seconds();
-  options.pause = [&] {
+  const auto pause = [&] {
     if (!job.stop_request().empty()) return reference::Pause::SaveAndStop;
-    const bool is_due =
-        context.ranks().is_root() &&
-        job.seconds() - last_save >= std::max(1.0, context.config.output.checkpoint_seconds);
-    return is_due ? reference::Pause::Save : reference::Pause::None;
-  };
-  options.save = [&](io::Archive progress) {
-    progress.texts["purpose"] = purpose;
-    io::write_archive(job.paths.reference(), progress);
+    const double interval = std::max(1.0, context.config.output.checkpoint_seconds);
+    if (!context.ranks().is_root() || job.seconds() - last_save < interval)
+      return reference::Pause::None;
     last_save = job.seconds();
+    return reference::Pause::Save;
   };
+  const reference::SpectralOptions options{
+      .max_work = max_work,
+      .device = context.device().options().device(),
+      .pause = pause,
+      .file = job.paths.root.empty() ? io::Path() : job.paths.reference(),
+      .purpose = purpose_of(context, requests)};
   return reference::solve_spectral(context.problem(), requests, context.ranks(), options);
 }
 
@@ -185,9 +173,9 @@ void ReferenceSolution::complete(stage::RunContext& context, const Job& job) {
     const auto solution =
         solve_and_keep(context, requests, job,
                        is_requested ? reference::SpectralOptions().max_work : unrequested_work);
-    if (context.ranks().is_root()) solved_ = solution.answers.front();
+    if (context.ranks().is_root()) solved_ = solution;
     for (std::size_t n = 0; n < context.traces.size(); ++n)
-      context.traces[n].values = solution.answers[n + 1];
+      context.traces[n].values = solution.whole(n + 1, context.ranks());
     error_ = solution.error;
     remark_ = solution.description();
   } catch (const reference::NotApplicable& why) {
@@ -210,7 +198,7 @@ std::optional<store::Errors> ReferenceSolution::glance(const stage::RunContext& 
 }
 
 Tensor ReferenceSolution::values(comm::Range times, Index stride) const {
-  if (solved_.defined()) return solved_.slice(1, times.first, times.end(), stride);
+  if (solved_) return solved_->frames(0, times).slice(1, 0, times.count, stride);
   const reference::Request request{at_times(grid_, times, stride), problem_->values()};
   if (file_) return file_->sample(request);
   return kind_ == "exact" ? reference::sample_exact(*problem_, request) : Tensor();

@@ -1,6 +1,6 @@
 #include "tppinn/march/run.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "march/solution_writer.hpp"
 #include "march/verdict.hpp"
@@ -30,6 +30,10 @@ class Run {
     notes_ = recovery.notes;
     notes_.insert(notes_.begin(), fmt::format("{}: {} x {}", context.config.title,
                                               context.ranks().size(), context.device().name()));
+    for (const problem::GroundState& state : context.problem().ground_states) {
+      notes_.push_back(fmt::format("{}: chemical potential {:.8g}, energy {:.8g}", state.name(),
+                                   fmt::join(state.chemical_potentials, " and "), state.energy));
+    }
     if (const int idle = context.placement.idle_cores; idle > 0) {
       notes_.push_back(fmt::format(
           "{} core(s) of this node are idle: start more ranks, or give mpirun --bind-to none",
@@ -159,12 +163,10 @@ Summary solve_reference(stage::RunContext& context, const Job& job) {
   context.config.training.tolerance = problem.reference.tolerance;  // for the integrals
   const Index times = reference.grid().shape()[0];
   const auto requests = requests_for(context, reference.grid(), {0, times});
-  std::vector<Tensor> answers;
+  reference::SpectralSolution solution;
   run.attempt([&] {
     or_bad_input([&] {
-      const auto solution =
-          solve_and_keep(context, requests, job, reference::SpectralOptions().max_work);
-      answers = solution.answers;
+      solution = solve_and_keep(context, requests, job, reference::SpectralOptions().max_work);
       run.summary.estimate = run.summary.reference_error = solution.error;
       run.summary.reference_remark = solution.description();
     });
@@ -175,9 +177,14 @@ Summary solve_reference(stage::RunContext& context, const Job& job) {
     if (summary.status != Status::Done) return;
     SolutionFile file(job.paths.solution());
     SolutionWriter writer(context, reference, file, times);
-    writer.append(answers.front());
-    if (requests.size() > 1)
-      writer.integrate({0, times}, {}, fourier_sampler(context, requests.back(), answers.back()));
+    const Index batch = compute::ceil_div(batch_points, reference.grid().size() / times);
+    for (Index first = 0; first < times; first += batch) {
+      const comm::Range some{first, std::min(batch, times - first)};
+      writer.append(solution.frames(0, some));
+      if (requests.size() == 1) continue;
+      const reference::Request fine = requests_for(context, reference.grid(), some).back();
+      writer.integrate(some, {}, fourier_sampler(context, fine, solution.frames(1, some)));
+    }
     writer.finish(summary);
     file.close();
     if (summary.estimate <= reference::rough_data_allowance * problem.reference.tolerance) return;

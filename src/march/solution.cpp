@@ -5,9 +5,6 @@
 namespace tppinn::march {
 namespace {
 
-// Points evaluated at once, unless a single time has more.
-constexpr Index batch_points = Index{1} << 18;
-
 SquaredErrors write_stage(const stage::RunContext& context, const problem::Grid& grid,
                           const store::FinishedStage& stage, comm::Range times,
                           SolutionWriter& writer) {

@@ -111,6 +111,11 @@ void write_summary(const stage::RunContext& context, const Summary& summary, con
     if (!axes.empty()) json["unknown_axes"][unknown.name] = axes;
   }
   json["invariants"] = invariants_of(summary);
+  for (const problem::GroundState& state : context.problem().ground_states) {
+    json["ground_states"].push_back({{"name", state.name()},
+                                     {"chemical_potentials", state.chemical_potentials},
+                                     {"energy", state.energy}});
+  }
   if (const auto& family = context.config.family) add_family(*family, summary, json);
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back(

@@ -1,6 +1,7 @@
-#include "network/encoding.hpp"
-
+// The numbers that a network is fed.
 #include <numbers>
+
+#include "tppinn/network/model.hpp"
 
 namespace tppinn::network {
 namespace {
@@ -11,20 +12,8 @@ expr::Real scaled(expr::Real value, const compute::Interval& range) {
 
 }  // namespace
 
-// A periodic axis has its first harmonic already. Any other is half of a period, so that its ends
-// are not tied.
-std::vector<Harmonic> harmonics_of(const Chart& chart) {
-  std::vector<Harmonic> all;
-  for (const expr::Axis axis : expr::all_axes) {
-    for (int n = 1; n <= chart.harmonics[axis]; ++n)
-      all.push_back({axis, std::numbers::pi * (chart.periodic[axis] ? n + 1 : n / 2.0)});
-  }
-  return all;
-}
-
-Index input_count(const Chart& chart) {
-  return std::ssize(chart.input_axes()) + (2 * expr::total_order(chart.harmonics)) +
-         std::ssize(chart.ranges);
+Index Chart::input_count() const {
+  return std::ssize(input_axes()) + (2 * std::ssize(waves)) + std::ssize(ranges);
 }
 
 std::vector<expr::Axis> Chart::input_axes() const {
@@ -38,17 +27,22 @@ std::vector<expr::Axis> Chart::input_axes() const {
 std::vector<expr::Real> Chart::inputs(expr::Graph& graph) const {
   std::vector<expr::Real> inputs;
   const auto coordinate = [&](expr::Axis axis) {
-    return scaled(graph.variable(expr::Symbol::coordinate(axis)), box[axis]);
+    return graph.variable(expr::Symbol::coordinate(axis));
   };
-  const auto add = [&](const Harmonic& harmonic) {
+  const auto add_wave = [&](double gain, expr::Real phase) {
     for (const expr::Op wave : {expr::Op::Cos, expr::Op::Sin})
-      inputs.push_back(apply(wave, harmonic.wavenumber * coordinate(harmonic.axis)));
+      inputs.push_back(gain * apply(wave, phase));
   };
   for (const expr::Axis axis : expr::all_axes) {
     if (box[axis].length() == 0) continue;
-    periodic[axis] ? add({axis, std::numbers::pi}) : inputs.push_back(coordinate(axis));
+    const expr::Real place = scaled(coordinate(axis), box[axis]);
+    periodic[axis] ? add_wave(1, std::numbers::pi * place) : inputs.push_back(place);
   }
-  std::ranges::for_each(harmonics_of(*this), add);
+  for (const Vector& wave : waves) {
+    expr::Real phase = graph.constant(0);
+    for (const expr::Axis axis : expr::all_axes) phase = phase + wave[axis] * coordinate(axis);
+    add_wave(wave_gain, phase);
+  }
   for (int n = 0; n < std::ssize(ranges); ++n)
     inputs.push_back(scaled(graph.variable(expr::Symbol::datum(n)), ranges[n]));
   return inputs;

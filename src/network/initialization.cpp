@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numbers>
 
-#include "network/encoding.hpp"
 #include "tppinn/compute/random.hpp"
 #include "tppinn/problem/grid.hpp"
 
@@ -12,7 +11,8 @@ namespace {
 
 // A first-layer neuron changes by about this much over one of the problem's lengths.
 constexpr double steepness = 0.5;
-constexpr double first_wave = 0.02;
+// Waves start faint, so that the first fields are smooth.
+constexpr double first_wave = 1e-3;
 constexpr double last_layer_shrink = 0.1;
 // Each axis's stream of random numbers. They are part of what a seed means.
 constexpr std::array streams{0, 1, 3, 2};
@@ -26,11 +26,7 @@ std::vector<double> first_deviations(const Chart& chart, const Vector& lengths) 
     deviations.push_back(axis == expr::T ? steepness
                                          : std::max(1.0, steepness * unit / lengths[axis]));
   }
-  // Waves start faint, and the shorter ones fainter, so that the first fields are smooth.
-  for (const auto& [axis, wavenumber] : harmonics_of(chart)) {
-    const double turn = 2 * wavenumber * lengths[axis] / chart.box[axis].length();
-    deviations.insert(deviations.end(), 2, first_wave / (1 + (turn * turn)));
-  }
+  deviations.insert(deviations.end(), 2 * chart.waves.size(), first_wave);
   deviations.insert(deviations.end(), chart.ranges.size(), steepness);
   return deviations;
 }
@@ -116,13 +112,11 @@ Tensor fitted_parameters(const Architecture& architecture, const Vector& lengths
 }
 
 bool can_inherit(const Architecture& architecture, const Architecture& donor) {
-  const expr::MultiIndex& harmonics = architecture.chart.harmonics;
-  const bool has_same_waves = harmonics == donor.chart.harmonics &&
-                              (harmonics == expr::MultiIndex{} || architecture.cuts == donor.cuts);
   return architecture.activation == donor.activation &&
          std::ranges::equal(architecture.hidden, donor.hidden, std::greater_equal()) &&
-         architecture.chart.periodic == donor.chart.periodic && has_same_waves &&
-         architecture.degrees.empty() && donor.degrees.empty();
+         architecture.chart.periodic == donor.chart.periodic &&
+         architecture.chart.waves == donor.chart.waves && architecture.degrees.empty() &&
+         donor.degrees.empty();
 }
 
 void inherit(const Architecture& architecture, const Tensor& parameters, const Model& donor) {

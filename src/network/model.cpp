@@ -2,15 +2,13 @@
 
 #include <ATen/ops/cat.h>
 
-#include "network/encoding.hpp"
-
 namespace tppinn::network {
 
 std::vector<Layer> Architecture::layers() const {
   std::vector<Index> widths = hidden;
   widths.push_back(std::ssize(chart.amplitudes));
   std::vector<Layer> layers;
-  Layer next{.outputs = 0, .inputs = input_count(chart), .offset = 0};
+  Layer next{.outputs = 0, .inputs = chart.input_count(), .offset = 0};
   for (const Index width : widths) {
     next.outputs = width;
     if (layers.size() == hidden.size()) next.inputs += std::ssize(degrees);

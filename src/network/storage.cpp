@@ -54,11 +54,10 @@ void store_model(const Model& model, io::Archive& archive, const std::string& gr
                                     .view({std::ssize(architecture.degrees), expr::axis_count})
                                     .t())
           .t();
-  if (chart.harmonics != expr::MultiIndex{}) {
-    archive.arrays[group + "/harmonics"] = to_stored_axes(
-        chart.box,
-        compute::to_tensor(std::vector<double>(chart.harmonics.begin(), chart.harmonics.end())));
-  }
+  std::vector<std::vector<double>> waves;
+  for (const Vector& wave : chart.waves) waves.emplace_back(wave.begin(), wave.end());
+  if (!waves.empty())
+    archive.arrays[group + "/waves"] = to_stored_axes(chart.box, compute::to_tensor(waves).t()).t();
   std::vector<std::vector<double>> ranges;
   for (const auto& [lower, upper] : chart.ranges) ranges.push_back({lower, upper});
   if (!ranges.empty()) archive.arrays[group + "/ranges"] = compute::to_tensor(ranges);
@@ -80,9 +79,10 @@ Model load_model(const io::Archive& archive, const std::string& group) {
     chart.periodic[axis] = periodic.at(axis) != 0;
   }
   chart.amplitudes = compute::to_vector(archive.arrays.at(group + "/amplitudes"));
-  if (archive.arrays.contains(group + "/harmonics")) {
-    std::ranges::copy(compute::to_vector(from_stored_axes(archive.arrays.at(group + "/harmonics"))),
-                      chart.harmonics.begin());
+  if (archive.arrays.contains(group + "/waves")) {
+    for (const auto& wave :
+         compute::to_rows(from_stored_axes(archive.arrays.at(group + "/waves").t()).t()))
+      std::ranges::copy(wave, chart.waves.emplace_back().begin());
   }
   if (archive.arrays.contains(group + "/ranges")) {
     for (const auto& ends : compute::to_rows(archive.arrays.at(group + "/ranges")))

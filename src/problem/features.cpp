@@ -57,6 +57,7 @@ std::optional<Real> peak_of(Real node) {
     case Op::Sech:
     case Op::Tanh:
     case Op::Atan:
+    case Op::Erf:
     case Op::Power: return node;
     case Op::Divide: return node.graph->constant(1) / node.right();
     default: return is_square(node) && is_square(node.left()) ? std::optional(node) : std::nullopt;

@@ -1,5 +1,7 @@
 #include "tppinn/problem/problem.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "tppinn/expr/calculus.hpp"
@@ -21,6 +23,16 @@ std::vector<expr::Axis> Domain::space_axes() const {
   std::vector<expr::Axis> used = axes();
   used.pop_back();
   return used;
+}
+
+std::string GroundState::name() const {
+  std::vector<std::string> calls;
+  for (std::size_t n = 0; n < norms.size(); ++n) {
+    if (norms[n] == 0) continue;
+    calls.push_back(charges[n] == 0 ? fmt::format("ground_state({})", norms[n])
+                                    : fmt::format("vortex_state({}, {})", norms[n], charges[n]));
+  }
+  return fmt::to_string(fmt::join(calls, " with "));
 }
 
 bool Problem::is_diffusive() const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "problem/initial_states.hpp"
 #include "problem/readers.hpp"
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/problem/grid.hpp"
@@ -153,37 +154,22 @@ std::vector<Real> from_file(const Snapshot& file, const std::string& name, const
   return parts;
 }
 
-/// ground_state(N), or the same moved or stretched, as ground_state(N, x - 5).
-expr::Value ground_state(const std::vector<expr::Value>& arguments, const std::string& origin,
-                         Problem& problem) {
-  const auto axes = problem.domain.space_axes();
-  const double norm = arguments.front().re.constant().value_or(0);
-  const auto is_place = [](const expr::Value& a) { return !a.is_complex && !a.re.is_trained(); };
-  if (norm <= 0 || !std::ranges::all_of(arguments, is_place) ||
-      (arguments.size() != 1 && arguments.size() != 1 + axes.size())) {
-    throw std::invalid_argument(
-        "expected a norm above zero, and perhaps a real value for each space coordinate");
-  }
-  auto& states = problem.ground_states;
-  if (std::ranges::count(states, norm, &GroundState::norm) == 0) {
-    states.push_back({norm, std::make_shared<expr::Table>(), origin});
-  }
-  const auto place = [&](expr::Axis axis) {
-    return axis + 1U < arguments.size() ? arguments[axis + 1].re : coordinate(problem, axis);
-  };
-  return expr::Value::real(
-      problem.graph->look_up({std::ranges::find(states, norm, &GroundState::norm)->table},
-                             {place(expr::X), place(expr::Y), place(expr::Z)}));
-}
-
 std::vector<Real> from_expression(const Entry& entry, expr::Scope& scope, const Field& field,
                                   Problem& problem) {
   const Box at_start = face_of(problem.domain, expr::T, false);
-  scope.define_native("ground_state", [&](const std::vector<expr::Value>& arguments) {
-    return ground_state(arguments, entry.origin(), problem);
-  });
+  const auto state = [&](bool is_vortex) {
+    return [&, is_vortex](const std::vector<expr::Value>& arguments) {
+      return ground_state(arguments, is_vortex, field, entry.origin(), problem);
+    };
+  };
+  const std::map<std::string, expr::Scope::Native> natives{
+      {"ground_state", state(false)},
+      {"vortex_state", state(true)},
+      {"noise",
+       [&](const std::vector<expr::Value>& arguments) { return noise(arguments, problem); }}};
+  for (const auto& [name, function] : natives) scope.define_native(name, function);
   const std::vector<Real> written = read_known_field(entry, scope, field, at_start);
-  scope.define_native("ground_state", nullptr);
+  for (const auto& native : natives) scope.define_native(native.first, nullptr);
   const Real start = problem.graph->constant(problem.domain.time().lower);
   std::vector<Real> parts = substitute(written, *problem.graph, [&](const Symbol& symbol) {
     return symbol == Symbol::coordinate(expr::T) ? std::optional(start) : std::nullopt;
@@ -234,6 +220,13 @@ void read_initial(Section& section, expr::Scope& scope, bool allow_missing, Prob
   }
   if (file && !uses_file)
     section.require("file", "").fail("none of its columns is named as a field is");
+  for (const GroundState& state : problem.ground_states) {
+    const auto are_alike = [](double a, double b) { return (a > 0) == (b > 0); };
+    if (std::ranges::equal(state.norms, problem.ground_states.front().norms, are_alike)) continue;
+    throw InputError(fmt::format(
+        "{}: {} has no partner; each field of a mixture must ask for as many different states",
+        state.origin, state.name()));
+  }
   section.finish();
 }
 

@@ -14,7 +14,7 @@ constexpr Index max_width = 1 << 16;
 constexpr std::size_t max_layers = 256;
 constexpr int max_patches = 1 << 16;
 constexpr int max_degree = 32;
-constexpr int max_harmonics = 256;
+constexpr Index max_waves = 2048;
 constexpr Index max_stages = 1'000'000;
 
 constexpr std::array recipe_names{"default", "pu-chen", "cui"};
@@ -115,10 +115,9 @@ void read_network(Section& section, const Problem& problem, StagePlan& plan) {
     throw InputError(fmt::format(
         "{}: parameters are inputs of a neural network, and not of polynomials", section.origin()));
   }
-  if (const auto entry = section.find("harmonics")) {
+  if (const auto entry = section.find("waves"); entry && !entry->is_auto()) {
     if (has_polynomials) entry->fail("is for a neural network with no polynomials");
-    plan.harmonics = read_by_axis(section, *entry, "harmonics", problem.domain,
-                                  problem.domain.space_axes(), 0, max_harmonics);
+    plan.waves = entry->whole(0, max_waves);
   }
 }
 
@@ -195,6 +194,7 @@ StagePlan read_stage(Section& network, Section& training, const Problem& problem
   settings.erase("method");
   // Stored runs may not have the key at all.
   if (plan.kind == AnsatzKind::Auto) settings.erase("kind");
+  if (!plan.waves) settings.erase("waves");
   if (!plan.single_precision) settings.insert_or_assign("precision", "float64");
   plan.fingerprint = to_json(settings);
   return plan;

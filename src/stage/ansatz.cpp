@@ -67,7 +67,7 @@ std::string for_a_network(const RunContext& context, const StagePlan& plan,
                           const expr::MultiIndex& degree) {
   if (!plan.hidden.empty()) return "network.hidden is set";
   if (context.config.family) return "there are parameters";
-  if (plan.harmonics) return "network.harmonics is set";
+  if (plan.waves) return "network.waves is set";
   if (plan.adaptive_slopes) return "network.adaptive_slopes is set";
   if (plan.degree) return degree == expr::MultiIndex{} ? "network.degree is 0" : "";
   if (!plan.optimizers.empty()) return "training.optimizers is set";

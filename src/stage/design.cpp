@@ -4,6 +4,7 @@
 
 #include "tppinn/network/polynomials.hpp"
 #include "tppinn/stage/ansatz.hpp"
+#include "tppinn/stage/waves.hpp"
 
 namespace tppinn::stage {
 namespace {
@@ -31,7 +32,9 @@ network::Architecture architecture_of(const RunContext& context, const Attempt& 
   architecture.chart.unknown_scales = context.scales.unknowns();
   for (const Index unknown : attempt.inference.zeros)
     architecture.chart.unknown_scales[unknown] = 0;
-  architecture.chart.harmonics = plan.harmonics.value_or(expr::MultiIndex{});
+  if (plan.waves || attempt.steps > 0)
+    architecture.chart.waves =
+        plan.waves ? plane_waves(context, *plan.waves) : default_waves(context);
   if (const auto& family = context.config.family) {
     for (const problem::Unknown& parameter : family->problem.unknowns)
       architecture.chart.ranges.push_back(parameter.range.value_or(Interval()));

@@ -56,6 +56,22 @@ TEST_F(Language, OperatorsBindAsInMathematics) {
   EXPECT_EQ(number("step(0) + 2*step(-1) + min(3, 4) + max(3, 4)"), 8);
 }
 
+TEST_F(Language, HasAnglesSignsAndTheErrorFunction) {
+  EXPECT_DOUBLE_EQ(number("atan2(1, -1)"), 3 * std::numbers::pi / 4);
+  EXPECT_DOUBLE_EQ(number("arg(-2*i)"), -std::numbers::pi / 2);
+  EXPECT_EQ(number("sign(-3) + 10*sign(0) + 100*sign(0.1)"), 99);
+  EXPECT_DOUBLE_EQ(number("erf(0.5)"), 0.5204998778130465);
+  EXPECT_DOUBLE_EQ(at(read("diff(erf(x), x)").re, 1),
+                   2 / std::sqrt(std::numbers::pi) / std::numbers::e);
+  EXPECT_THAT(error("erf(i)"), HasSubstr("needs real values"));
+}
+
+TEST_F(Language, LetsUsersNamesWinOverNewerFunctions) {
+  scope.define_constant("arg", {"3", "here"});
+  scope.define_function("sign(s)", {"2*s", "here"});
+  EXPECT_EQ(number("sign(arg)"), 6);
+}
+
 TEST_F(Language, SignsPastedFromAPdfAreRead) {
   EXPECT_EQ(number("\u22122\u00d73\u00a0\u2013 1"), -7);
 }

@@ -138,7 +138,7 @@ TEST(GroundState, NamesThePlaceOfASingularTerm) {
 
 TEST(GroundState, IsRefusedForAnotherKindOfEquation) {
   EXPECT_THAT(message_of([] { start_of(shipped("classic/kdv", {"initial.u=ground_state(1)"})); }),
-              testing::HasSubstr("needs one complex field"));
+              testing::HasSubstr("needs complex fields"));
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ std::string refusal(const problem::Config& config) {
 
 TEST(Spectral, FollowsTheExactMovingDroplet) { EXPECT_LT(error_of(moving_droplet()), 1e-10); }
 
+TEST(Spectral, FollowsACoherentStateIn3D) { EXPECT_LT(error_of(trapped_3d()), 1e-9); }
+
 TEST(Spectral, IsOfFourthOrderInTime) {
   const auto config = moving_droplet();
   const auto request = request_for(config.problem);
@@ -183,31 +185,27 @@ TEST(Spectral, SaysWhyItDoesNotApply) {
               HasSubstr("cannot be solved for u_t"));
 }
 
-TEST(Spectral, KeepsASavedAnswerOnlyIfItsScheduleIsKnown) {
-  const auto config = periodic("u_t = u_xx", "exp(-t)*sin(x)");
-  const auto request = request_for(config.problem);
-  reference::SpectralOptions options;
-  io::Archive saved;
-  options.save = [&](const io::Archive& progress) { saved = progress; };
-  const auto solve = [&] {
-    return reference::solve_spectral(config.problem, {request}, comm::Communicator::self(), options)
+TEST(Spectral, KeepsASavedAnswerOnlyForItsPurpose) {
+  const ScratchFile file(comm::Communicator::self());
+  reference::SpectralOptions options{.file = file.path, .purpose = "one"};
+  const auto solve = [&](const char* solution) {
+    const auto config = periodic("u_t = u_xx", solution);
+    return reference::solve_spectral(config.problem, {request_for(config.problem)},
+                                     comm::Communicator::self(), options)
         .answers.front();
   };
-  const Tensor right = solve();
-  options.resume = saved;
-  options.resume.arrays["answer0"] = right.mul(2);
-  EXPECT_TRUE(solve().equal(right.mul(2)));
-  options.resume.texts.erase("schedule");
-  EXPECT_TRUE(solve().equal(right));
+  const Tensor first = solve("exp(-t)*sin(x)");
+  EXPECT_TRUE(solve("2*exp(-t)*sin(x)").equal(first));
+  options.purpose = "another";
+  EXPECT_LT(mismatch(solve("2*exp(-t)*sin(x)"), first.mul(2)), 1e-14);
 }
 
 TEST(Spectral, ResumesToTheSameBits) {
   const auto config = moving_droplet();
   const auto request = request_for(config.problem);
   const auto ranks = comm::Communicator::self();
-  reference::SpectralOptions options;
-  io::Archive saved;
-  options.save = [&](const io::Archive& progress) { saved = progress; };
+  const ScratchFile file(comm::Communicator::self());
+  reference::SpectralOptions options{.file = file.path};
   int asked = 0;
   options.pause = [&] {
     return ++asked % 20 == 0 ? reference::Pause::SaveAndStop : reference::Pause::None;
@@ -215,7 +213,7 @@ TEST(Spectral, ResumesToTheSameBits) {
 
   int stops = 0;
   Tensor answer;
-  for (; !answer.defined(); options.resume = saved) {
+  while (!answer.defined()) {
     const auto solve = [&] {
       answer = reference::solve_spectral(config.problem, {request}, ranks, options).answers.front();
     };

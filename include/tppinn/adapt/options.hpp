@@ -59,8 +59,10 @@ struct ControlOptions {
 
   /// Its step costs the cube of the weights. SOAP is the quicker from about so many on, if the
   /// tolerance is within its reach; if not, from the second number on.
-  Index most_lm_weights = 4000, most_lm_weights_if_fine = 12000;
+  Index most_lm_weights = 5000, most_lm_weights_if_fine = 12000;
   double soap_reach = 1e-4;
+  /// The width of a default network once Levenberg-Marquardt has stalled on waves or on a family.
+  Index soap_neurons = 64;
   /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
   /// than the second is too short, and one that needs more than the third too long.
   double first_soap_steps = 600, few_soap_steps = 500, many_soap_steps = 2000;

@@ -40,6 +40,9 @@ struct Range {
   }
 };
 
+/// Whether a rank sends its own part to itself, or has put it where it belongs.
+enum class OwnPart : bool { Sent, InPlace };
+
 class Nccl;
 
 /// A group of ranks. Every call but the accessors is collective. Tensors are contiguous and
@@ -49,7 +52,7 @@ class Communicator {
   static Communicator world();
   /// This rank on its own.
   static Communicator self();
-  /// The ranks below `count`; nothing on the others.
+  /// The ranks below `count`; nothing on the others. Only all of them together keep NCCL.
   [[nodiscard]] std::optional<Communicator> first(int count) const;
   /// The ranks that share this one's node.
   [[nodiscard]] Communicator node() const;
@@ -76,7 +79,7 @@ class Communicator {
   /// Rank r gets the next `send_counts[r]` elements of `send`; likewise for `receive`. Only
   /// ranks that trade send a message, or wait for each other.
   void all_to_all(const Tensor& send, const std::vector<Index>& send_counts, const Tensor& receive,
-                  const std::vector<Index>& receive_counts) const;
+                  const std::vector<Index>& receive_counts, OwnPart own = OwnPart::Sent) const;
 
   /// The root's value. Decisions hang on such values, so that ranks never part ways by rounding.
   [[nodiscard]] double agree(double value, int root = 0) const;

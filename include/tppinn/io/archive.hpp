@@ -58,6 +58,9 @@ class ArchiveStream {
 
 /// Reads every dataset that holds numbers, complex numbers or one text. A file of a newer format
 /// is an `InputError`.
-Archive read_archive(const Path& path);
+Archive read_archive(const Path& path, const std::string& skipped_group = "");
+
+/// Some rows of one of its arrays.
+Tensor read_rows(const Path& path, const std::string& name, std::int64_t first, std::int64_t count);
 
 }  // namespace tppinn::io

@@ -75,7 +75,7 @@ class ReferenceSolution {
   const problem::Problem* problem_;
   problem::Grid grid_;
   std::optional<reference::ReferenceFile> file_;
-  Tensor solved_;  // the spectral solver's answer
+  std::optional<reference::SpectralSolution> solved_;  // on the root
   std::string kind_ = "none";
   std::string remark_;
   std::optional<double> error_;

@@ -8,19 +8,24 @@ namespace tppinn::network {
 /// Takes coordinates to the network's inputs and its outputs to fields, so that the network sees
 /// numbers of order one in any units.
 struct Chart {
+  /// An optimiser moves all weights about alike, and the waves are many and faint.
+  static constexpr double wave_gain = 0.1;
+
   Box box{};                                      ///< an axis of length zero is not an input
   std::array<bool, expr::axis_count> periodic{};  ///< such an axis gives two inputs, cos and sin
   std::vector<double> amplitudes;                 ///< component c is `amplitudes[c] * output[c]`
   std::vector<double> unknown_scales{};           ///< an unknown is its scale times its parameter
-  expr::MultiIndex harmonics{};                   ///< Fourier features along each axis
+  /// Fourier features: the phase of each is this times the coordinates themselves.
+  std::vector<Vector> waves{};
   /// Of the constants that a family of problems varies. They are a point's first rows of data.
   std::vector<compute::Interval> ranges{};
 
   /// For each axis in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
-  /// Then cos and sin of each harmonic, and each constant scaled to [-1, 1].
+  /// Then `wave_gain` times cos and sin of each wave, and each constant scaled to [-1, 1].
   [[nodiscard]] std::vector<expr::Real> inputs(expr::Graph& graph) const;
-  /// The axis of each input before the harmonics.
+  /// The axis of each input before the waves.
   [[nodiscard]] std::vector<expr::Axis> input_axes() const;
+  [[nodiscard]] Index input_count() const;
 };
 
 /// A layer's weights are `[outputs, inputs + 1]`, row-major, with the biases in the last column.

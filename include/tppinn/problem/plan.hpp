@@ -51,9 +51,9 @@ struct LossWeights {
 struct StagePlan {
   AnsatzKind kind = AnsatzKind::Auto;
   std::vector<Index> hidden;
-  std::optional<expr::MultiIndex> patches;    ///< along each axis; one in time
-  std::optional<expr::MultiIndex> degree;     ///< of the polynomials
-  std::optional<expr::MultiIndex> harmonics;  ///< of the Fourier features
+  std::optional<expr::MultiIndex> patches;  ///< along each axis; one in time
+  std::optional<expr::MultiIndex> degree;   ///< of the polynomials
+  std::optional<Index> waves;               ///< among the inputs
   compute::Activation activation = compute::Activation::Tanh;
   bool xavier = false;  ///< rather than a first layer fitted to the problem's scales
   bool adaptive_slopes = false;

@@ -94,11 +94,17 @@ struct Observations {
   std::vector<expr::Column> rows;  ///< each axis, and then the value
 };
 
-/// A state of least energy at a given norm. Its table is empty until the spectral solver fills it.
+/// A state of least energy at given norms. The spectral solver fills in all that follows `origin`.
 struct GroundState {
-  double norm;
-  std::shared_ptr<expr::Table> table;
+  std::vector<double> norms;  ///< by field; zero for one that is empty
+  std::vector<int> charges;   ///< by field: how often its phase turns about the z axis
   std::string origin;
+  std::vector<std::shared_ptr<expr::Table>> tables{};  ///< by component
+  std::vector<double> chemical_potentials{};           ///< of the fields that are not empty
+  double energy = 0;
+
+  /// As the config has it, such as "ground_state(2) with vortex_state(5, 1)".
+  [[nodiscard]] std::string name() const;
 };
 
 struct ReferenceSpec {

@@ -5,7 +5,7 @@
 
 namespace tppinn::reference {
 
-/// Fills the tables of the problem's ground states, for the equation as it stands at the start.
+/// Finds the problem's ground states, for the equation as it stands at the start.
 /// Each rank does so alone. An equation that has none is an `InputError`. Returns `problem`.
 const problem::Problem& with_ground_states(problem::Problem& problem);
 

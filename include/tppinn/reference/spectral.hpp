@@ -21,7 +21,7 @@ enum class Scheme : std::uint8_t {
 };
 
 struct Resolution {
-  Index points;  ///< along x, a power of two; y gets about the same spacing
+  Index points;  ///< along x: a power of two, or in 3D three times one
   Index steps;   ///< over the horizon; every requested time and break is landed on
   Scheme scheme = Scheme::Exponential;
 };
@@ -41,16 +41,27 @@ struct SpectralOptions {
 
   /// Asked now and then on each rank at work. Stopping throws `Interrupted`.
   std::function<Pause()> pause = [] { return Pause::None; };
-  /// Gets, on the root, all that `resume` needs: at each pause, and at the end.
-  std::function<void(const io::Archive&)> save = [](const io::Archive& /*progress*/) {};
-  io::Archive resume{};
+  /// Where the progress is kept at each pause, and the answers at the end; nowhere if it is empty.
+  /// A solve goes on from that file if it was made for the same `purpose`.
+  io::Path file{};
+  std::string purpose{};
+  /// A rank holds about this many of the answers' numbers, unless there are too few ranks.
+  Index kept_per_rank = Index{1} << 22;
 };
 
 struct SpectralSolution {
-  std::vector<Tensor> answers;  ///< to each request, on every rank
+  /// To each request, at this rank's share of its times. The first `keepers` ranks have one.
+  std::vector<Tensor> answers;
+  int keepers = 1;
+  io::Path file{};
   Resolution resolution{};
   int ranks = 1;     ///< that shared the grid
   double error = 0;  ///< estimated, relative, in L2, over the first request
+
+  /// An answer at some of its times. For the root, which reads from the file what it does not hold.
+  [[nodiscard]] Tensor frames(std::size_t answer, comm::Range times) const;
+  /// All of a small answer, on every rank. Collective.
+  [[nodiscard]] Tensor whole(std::size_t answer, const comm::Communicator& group) const;
 
   /// Such as "2048 points, 6400 steps, error 4e-07".
   [[nodiscard]] std::string description() const;
@@ -63,8 +74,12 @@ void check_spectral(const problem::Problem& problem);
 /// the boundaries. False where that cannot be told, and where there are observations.
 bool is_ill_posed(const problem::Problem& problem);
 
+/// [waves, branches]: the angular frequencies that those terms give the wavenumbers, [3, waves].
+/// Zero where that cannot be told.
+Tensor frequencies(const problem::Problem& problem, const Tensor& wavenumbers);
+
 /// Refines grid and step until they agree to `problem.reference.tolerance`. Collective. Requests
-/// must be evenly spaced in x and y from the lower ends on.
+/// must be evenly spaced in space from the lower ends on.
 SpectralSolution solve_spectral(const problem::Problem& problem,
                                 const std::vector<Request>& requests,
                                 const comm::Communicator& ranks,

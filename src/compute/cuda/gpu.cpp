@@ -71,6 +71,8 @@ Gpu open_gpu(int index, bool allow_tf32) {
           .double_precision = std::make_shared<CudaBackend<double>>(place)};
 }
 
+void* gpu_stream() { return c10::cuda::getCurrentCUDAStream().stream(); }
+
 void wait_for_gpu() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 
 }  // namespace tppinn::compute

@@ -20,5 +20,7 @@ struct Gpu {
 int count_gpus();
 Gpu open_gpu(int index, bool allow_tf32);
 void wait_for_gpu();
+/// The `cudaStream_t` that all of the rank's work goes to.
+void* gpu_stream();
 
 }  // namespace tppinn::compute

@@ -10,6 +10,8 @@ Gpu open_gpu(int /*index*/, bool /*allow_tf32*/) {
   throw std::logic_error("this build has no CUDA");
 }
 
+void* gpu_stream() { return nullptr; }
+
 void wait_for_gpu() {}
 
 }  // namespace tppinn::compute

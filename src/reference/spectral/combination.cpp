@@ -1,19 +1,46 @@
 #include "reference/spectral/combination.hpp"
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/imag.h>
 #include <ATen/ops/pad.h>
 #include <ATen/ops/real.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
+#include <unordered_map>
+
+#include "reference/spectral/launch.hpp"
 
 namespace tppinn::reference {
 
 using kernels::Product;
 
-Combination::Combination(Tensor rows, Index modes)
-    : rows_(std::move(rows)), factors_{at::zeros({modes}, at::kDouble)} {}
+ModeClasses::ModeClasses(const Tensor& signature, at::Device place) {
+  const Index modes = signature.size(0);
+  const Tensor rows = signature.contiguous();
+  const std::size_t bytes = rows.size(1) * sizeof(double);
+  std::unordered_map<std::string_view, std::int32_t> known;
+  std::vector<std::int32_t> classes(compute::round_up(modes, kernels::mode_granule));
+  std::vector<Index> first;
+  for (Index mode = 0; mode < modes; ++mode) {
+    const auto [entry, is_new] = known.try_emplace(
+        {static_cast<const char*>(rows.data_ptr()) + (mode * bytes), bytes}, first.size());
+    if (is_new) first.push_back(mode);
+    classes[mode] = entry->second;
+    if (2 * std::ssize(first) <= modes) continue;
+    representatives = at::arange(modes);
+    return;
+  }
+  representatives = at::tensor(first);
+  of_modes = at::tensor(classes).to(place);
+}
+
+Combination::Combination(Tensor rows, const ModeClasses& classes)
+    : rows_(std::move(rows)),
+      classes_(classes.of_modes),
+      factors_{at::zeros({classes.representatives.numel()}, at::kDouble)} {}
 
 void Combination::add_unless_zero(const Tensor& part, Index source, Product::Unit unit) {
   const Tensor factor = part.contiguous();
@@ -49,16 +76,20 @@ void Combination::set(Index result, const std::vector<Term>& terms) {
 }
 
 Plan Combination::plan() const {
-  const Index padding = rows_.size(1) - factors_.front().numel();
-  return [rows = rows_, factors = at::pad(at::stack(factors_), {0, padding}).to(rows_.device()),
+  const Index padding = classes_.defined() ? 0 : rows_.size(1) - factors_.front().numel();
+  return [rows = rows_, classes = classes_,
+          factors = at::pad(at::stack(factors_), {0, padding}).to(rows_.device()),
           products = compute::upload(products_, rows_.device()),
           count = static_cast<int>(products_.size())] {
-    kernels::run(kernels::Combine{.products = static_cast<const Product*>(products.data_ptr()),
-                                  .count = count,
-                                  .factors = factors.data_ptr<double>(),
-                                  .rows = static_cast<double*>(rows.data_ptr()),
-                                  .modes = rows.size(1),
-                                  .on_card = rows.is_cuda()});
+    launch(
+        kernels::Combine{.products = compute::items<Product>(products),
+                         .count = count,
+                         .factors = doubles(factors),
+                         .classes = classes.defined() ? classes.data_ptr<std::int32_t>() : nullptr,
+                         .class_count = factors.size(1),
+                         .rows = doubles(rows),
+                         .modes = rows.size(1)},
+        rows.device());
   };
 }
 

@@ -29,10 +29,10 @@ bool varies_in_time(Real expression) {
   return std::ranges::count(expr::symbols_in({&expression, 1}), Symbol::coordinate(expr::T)) > 0;
 }
 
-/// Of the initial data's features, as [2, 1].
+/// Of the initial data's features, as [3, 1].
 Tensor typical_wavenumber(const problem::Problem& problem) {
   const problem::Scales scales(problem);
-  std::vector<expr::Column> wavenumber(2, {0.0});
+  std::vector<expr::Column> wavenumber(expr::T, {0.0});
   for (const expr::Axis axis : problem.domain.space_axes())
     wavenumber[axis] = {1 / scales.length(axis)};
   return compute::to_tensor(wavenumber);

@@ -1,9 +1,8 @@
 #include "reference/spectral/fourier.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/fft_ifft2.h>
-#include <ATen/ops/real.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 
@@ -11,104 +10,155 @@
 #include <bit>
 #include <numbers>
 
+#include "reference/spectral/launch.hpp"
+
 namespace tppinn::reference {
 namespace {
 
 constexpr double two_pi = 2 * std::numbers::pi;
+// Rows are sorted into parcels while they are still in a core's cache, which holds so many points.
+constexpr Index cached_points = 1 << 14;
 
-Index divided_rows(std::array<Index, 2> points) {
-  return points[1] > 1 ? points[1]
-                       : Index{1} << (std::countr_zero(static_cast<std::uint64_t>(points[0])) / 2);
+Index divided_rows(Points points) {
+  if (points[1] > 1) return points[points[2] > 1 ? 2 : 1];
+  return Index{1} << (std::countr_zero(static_cast<std::uint64_t>(points[0])) / 2);
 }
 
-Tensor counting(comm::Range range) {
-  return at::arange(range.first, range.first + range.count, at::kDouble);
-}
-
-/// 0, 1, ..., n/2, -n/2 + 1, ..., -1.
-Tensor signed_index(const Tensor& index, Index n) { return index.sub(index.gt(n / 2).mul(n)); }
+Tensor counting(comm::Range range) { return at::arange(range.first, range.end(), at::kDouble); }
 
 }  // namespace
 
-Index Fourier::most_ranks(std::array<Index, 2> points) {
+Index Fourier::most_ranks(Points points) {
   const Index rows = divided_rows(points);
-  return std::min(rows, (points[0] * points[1] / rows / 2) + 1);
+  return std::min(rows, (total(points) / rows / 2) + 1);
 }
 
-Fourier::Fourier(const problem::Domain& domain, std::array<Index, 2> points,
-                 comm::Communicator ranks, at::Device place)
-    : ranks_(std::move(ranks)),
+Fourier::Fourier(const problem::Domain& domain, Points points, comm::Communicator ranks,
+                 at::Device place)
+    : domain_(domain),
+      ranks_(std::move(ranks)),
       points_(points),
       rows_(points[1] == 1 && ranks_.size() == 1 ? 1 : divided_rows(points)),
-      length_(points[0] * points[1] / rows_),
-      columns_((length_ / 2) + 1),
+      length_(total(points) / rows_),
+      line_(std::min(length_, points[0])),
+      columns_(length_ / line_ * ((line_ / 2) + 1)),
       width_(compute::ceil_div(columns_, ranks_.size()) | 1) {
-  const bool is_1d = points[1] == 1;
-  const auto pair = [&](const Tensor& along_row, const Tensor& across, Index row_step,
-                        Index across_step) {
-    const Tensor both = along_row.mul(row_step).add(across.mul(across_step));
-    if (is_1d) return at::stack({both, both.mul(0)}).flatten(1);
-    return at::stack({along_row.expand_as(both), across.expand_as(both)}).flatten(1);
-  };
-
-  const Tensor my_rows = counting(ranks_.share(rows_)).unsqueeze(1);
-  const Tensor my_columns = counting({ranks_.rank() * width_, width_});
-  const Tensor exists = my_columns.lt(columns_).repeat(rows_);
-  coordinates_ = pair(counting({0, length_}), my_rows, rows_, 1);
-  indices_ = pair(my_columns, counting({0, rows_}).unsqueeze(1), 1, length_).mul_(exists);
-  lacks_partner_ = my_columns.remainder(length_ / 2).ne(0).repeat(rows_);
-  wavenumbers_ = at::zeros(indices_.sizes(), at::kDouble);
-  normalization_ = wavenumbers_[0].add(1 / static_cast<double>(points[0] * points[1])).mul_(exists);
-  for (const expr::Axis axis : domain.space_axes()) {
-    const problem::Interval side = domain.box[axis];
-    coordinates_[axis].mul_(side.length()).div_(points[axis]).add_(side.lower);
-    indices_[axis].copy_(signed_index(indices_[axis], points[axis]));
-    wavenumbers_[axis].copy_(indices_[axis].mul(two_pi / side.length()));
-    normalization_.mul_(indices_[axis].ne(points[axis] / 2));
-  }
-  if (is_1d && rows_ > 1) {
-    const c10::complex<double> turn(0, -two_pi / static_cast<double>(points[0]));
-    twiddles_ = my_rows.mul(counting({0, columns_})).mul(turn).exp().to(place);
-  }
+  if (ranks_.size() == 1) return;
+  const comm::Range mine = ranks_.share(rows_);
+  const Index padded = ranks_.size() * width_;
+  const Index cached = at::get_num_threads() * compute::ceil_div(cached_points, length_);
+  buffer_ = new_view({place.is_cuda() ? mine.count : std::min(mine.count, cached), padded},
+                     at::kComplexDouble, place);
+  parcels_ = new_view({ranks_.size(), mine.count * width_}, at::kComplexDouble, place);
+  if (points[1] > 1) return;
+  const c10::complex<double> turn(0, -two_pi / static_cast<double>(points[0]));
+  twiddles_ = counting(mine).unsqueeze(1).mul(counting({0, padded})).mul(turn).exp().to(place);
 }
 
-Plan Fourier::plan_trade(const Tensor& my_rows, const Tensor& my_columns,
-                         Direction direction) const {
-  const Tensor by_rank = my_rows.unflatten(1, {ranks_.size(), width_}).transpose(0, 1);
-  const Tensor parcels = at::empty(by_rank.sizes(), by_rank.options());
-  const std::vector<Index> of_rows(ranks_.size(), my_rows.size(0) * width_);
+Tensor Fourier::by_axis(const Tensor& within, const Tensor& across, Index first,
+                        std::array<Index, 2> steps) const {
+  Tensor all = at::zeros({expr::T, across.numel(), within.numel()}, at::kDouble);
+  const int last = domain_.dimensions() - 1;
+  all[0].add_(within.remainder(first), last == 0 ? steps[0] : 1);
+  all[1].add_(within.div(first, "floor"));
+  all[last].add_(across.unsqueeze(1), last == 0 ? steps[1] : 1);
+  return all.flatten(1);
+}
+
+Tensor Fourier::coordinates() const {
+  Tensor all = by_axis(counting({0, length_}), counting(ranks_.share(rows_)), line_, {rows_, 1});
+  for (const expr::Axis axis : domain_.space_axes()) {
+    const problem::Interval side = domain_.box[axis];
+    all[axis].mul_(side.length()).div_(points_[axis]).add_(side.lower);
+  }
+  return all;
+}
+
+// Padding repeats column zero.
+Tensor Fourier::my_columns() const {
+  const Tensor columns = counting({ranks_.rank() * width_, width_});
+  return columns.mul(columns.lt(columns_));
+}
+
+Tensor Fourier::indices() const {
+  Tensor all = by_axis(my_columns(), counting({0, rows_}), (line_ / 2) + 1, {1, length_});
+  // 0, 1, ..., n/2, -n/2 + 1, ..., -1.
+  for (const expr::Axis axis : domain_.space_axes())
+    all[axis].sub_(all[axis].gt(points_[axis] / 2).to(at::kDouble), points_[axis]);
+  return all;
+}
+
+Tensor Fourier::wavenumbers() const {
+  Tensor all = indices();
+  for (const expr::Axis axis : domain_.space_axes())
+    all[axis].mul_(two_pi / domain_.box[axis].length());
+  return all;
+}
+
+Tensor Fourier::normalization() const {
+  const Tensor all = indices();
+  Tensor is_kept = counting({ranks_.rank() * width_, width_}).lt(columns_).repeat(rows_);
+  for (const expr::Axis axis : domain_.space_axes())
+    is_kept.logical_and_(all[axis].ne(points_[axis] / 2));
+  return is_kept.to(at::kDouble).div_(total(points_));
+}
+
+Tensor Fourier::multiplicity() const {
+  const Tensor along = my_columns().remainder((line_ / 2) + 1);
+  return along.remainder(line_ / 2).ne(0).to(at::kDouble).add_(1).repeat(rows_);
+}
+
+void Fourier::plan_rows(const Tensor& values, const Tensor& spectrum, Direction direction,
+                        std::vector<Plan>& passes) const {
+  const auto transform = [&](const Tensor& rows, const Tensor& padded) {
+    const Tensor kept = padded.narrow(1, 0, columns_);
+    passes.push_back(length_ == line_
+                         ? plan_transform(rows, kept, direction)
+                         : plan_transform(rows.unflatten(1, {-1, line_}),
+                                          kept.unflatten(1, {length_ / line_, -1}), direction));
+  };
+  if (ranks_.size() == 1) {
+    transform(values, spectrum);
+    return;
+  }
+
+  const comm::Range mine = ranks_.share(rows_);
+  for (Index first = 0; first < mine.count; first += buffer_.size(0)) {
+    const Index count = std::min(buffer_.size(0), mine.count - first);
+    transform(values.narrow(0, first, count), buffer_.narrow(0, 0, count));
+    const kernels::Sort sort{.rows = doubles(buffer_),
+                             .parcels = doubles(parcels_) + (2 * first * width_),
+                             .own = doubles(spectrum[mine.first + first]),
+                             .twiddles = doubles(twiddles_.defined() ? twiddles_[first] : Tensor()),
+                             .count = count,
+                             .ranks = ranks_.size(),
+                             .width = width_,
+                             .parcel_size = parcels_.size(1),
+                             .rank = ranks_.rank(),
+                             .unpacks = direction == Direction::Inverse};
+    passes.emplace_back(
+        [sort, twiddles = twiddles_, place = values.device()] { launch(sort, place); });
+  }
+
+  const std::vector<Index> of_rows(ranks_.size(), parcels_.size(1));
   std::vector<Index> of_columns(ranks_.size());
   for (int rank = 0; rank < ranks_.size(); ++rank)
     of_columns[rank] = comm::Range{0, rows_}.piece(rank, ranks_.size()).count * width_;
-  return [=, ranks = ranks_] {
-    if (direction == Direction::Forward) {
-      ranks.all_to_all(parcels.copy_(by_rank), of_rows, my_columns, of_columns);
-    } else {
-      ranks.all_to_all(my_columns, of_columns, parcels, of_rows);
-      by_rank.copy_(parcels);
-    }
-  };
+  passes.emplace_back([=, ranks = ranks_, parcels = parcels_] {
+    constexpr auto own = comm::OwnPart::InPlace;
+    direction == Direction::Forward ? ranks.all_to_all(parcels, of_rows, spectrum, of_columns, own)
+                                    : ranks.all_to_all(spectrum, of_columns, parcels, of_rows, own);
+  });
 }
 
 // One field goes through all the passes before the next, while it is in the cache.
 Plan Fourier::plan(const Tensor& values, const Tensor& modes, Direction direction) const {
-  if (rows_ == 1) return plan_transform(values, modes, direction);
+  if (rows_ == 1) return plan_transform(values, modes.narrow(1, 0, columns_), direction);
 
-  const Tensor buffer =
-      ranks_.size() == 1
-          ? Tensor()
-          : at::zeros({values.size(1) / length_, ranks_.size() * width_}, modes.options());
   std::vector<Plan> passes;
   for (Index field = 0; field < values.size(0); ++field) {
     const Tensor spectrum = modes[field].view({rows_, width_});
-    const Tensor padded = ranks_.size() == 1 ? spectrum : buffer;
-    const Tensor along = padded.narrow(1, 0, columns_);
-    passes.push_back(plan_transform(values[field].view({-1, length_}), along, direction));
-    if (twiddles_.defined()) {
-      const Tensor turns = direction == Direction::Forward ? twiddles_ : twiddles_.conj_physical();
-      passes.emplace_back([along, turns] { along.mul_(turns); });
-    }
-    if (ranks_.size() > 1) passes.push_back(plan_trade(padded, spectrum, direction));
+    plan_rows(values[field].view({-1, length_}), spectrum, direction, passes);
     passes.push_back(plan_transform(spectrum.t(), spectrum.t(), direction));
   }
   if (direction == Direction::Inverse) std::ranges::reverse(passes);
@@ -118,46 +168,16 @@ Plan Fourier::plan(const Tensor& values, const Tensor& modes, Direction directio
 }
 
 Tensor Fourier::forward(const Tensor& values) const {
-  Tensor modes =
-      at::empty({values.size(0), wavenumbers_.size(1)}, values.options().dtype(at::kComplexDouble));
-  plan(values.contiguous(), modes, Direction::Forward)();
-  return modes;
+  Tensor spectrum =
+      at::zeros({values.size(0), modes()}, values.options().dtype(at::kComplexDouble));
+  plan(values.contiguous(), spectrum, Direction::Forward)();
+  return spectrum;
 }
 
 Tensor Fourier::inverse(const Tensor& modes) const {
-  Tensor values =
-      at::empty({modes.size(0), coordinates_.size(1)}, modes.options().dtype(at::kDouble));
+  Tensor values = at::empty({modes.size(0), points()}, modes.options().dtype(at::kDouble));
   plan(values, modes.clone(at::MemoryFormat::Contiguous), Direction::Inverse)();
   return values;
-}
-
-const Tensor& Fourier::bins(std::array<Index, 2> points, int sign) const {
-  Tensor& bins = known_bins_[{points, sign}];
-  if (!bins.defined()) {
-    const Tensor x = indices_[0].mul(sign).remainder(points[0]);
-    bins = x.add(indices_[1].mul(sign).remainder(points[1]), points[0]).to(at::kLong);
-  }
-  return bins;
-}
-
-// On a grid of m points, modes that differ by m are the same: add them up, and transform that.
-Tensor Fourier::sample(const Tensor& modes, std::array<Index, 2> points) const {
-  const Tensor folded = at::zeros({modes.size(0), points[0] * points[1]}, at::kComplexDouble);
-  folded.scatter_add_(1, bins(points, 1).expand_as(modes), modes.cpu().mul(lacks_partner_.add(1)));
-  ranks_.sum(folded);
-  return at::real(at::fft_ifft2(folded.view({-1, points[1], points[0]}), {}, {1, 2}, "forward"));
-}
-
-Tensor Fourier::gather(const Tensor& modes) const {
-  Tensor all = at::zeros({modes.size(0), points_[0] * points_[1]}, at::kComplexDouble);
-  all.index_add_(1, bins(points_, 1), modes.cpu());
-  all.index_add_(1, bins(points_, -1), modes.cpu().conj().mul(lacks_partner_));
-  ranks_.sum(all);
-  return all;
-}
-
-Tensor Fourier::scatter(const Tensor& all_modes) const {
-  return all_modes.index_select(1, bins(points_, 1)).mul_(normalization_.ne(0));
 }
 
 }  // namespace tppinn::reference

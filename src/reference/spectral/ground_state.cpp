@@ -3,19 +3,25 @@
 // walls the state reaches then gets its images.
 #include "tppinn/reference/ground_state.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "reference/spectral/descent.hpp"
-#include "reference/spectral/run.hpp"
+#include "tppinn/reference/spectral.hpp"
 
 namespace tppinn::reference {
 namespace {
 
-constexpr Index first_points = 64;
-constexpr Index most_points = Index{1} << 18;
-// The upper half of the spectrum holds at most this, so the grid is fine enough to interpolate.
-constexpr double resolved_in_1d = 1e-10;
-constexpr double resolved_in_2d = 1e-6;
+struct Effort {
+  Index first_points, most_points;
+  /// A grid is fine enough once the spectrum beyond this part of it holds less than `resolved`.
+  double upper_part, resolved;
+  double converged;  ///< a step's relative change
+};
+// By the number of space coordinates. On a line and in a plane, the grid can be interpolated as it
+// is.
+constexpr std::array<Effort, 3> efforts{{{64, 1 << 18, 0.5, 1e-10, 1e-11},
+                                         {64, 1 << 18, 0.5, 1e-6, 1e-11},
+                                         {48, 1 << 23, 0.75, 2e-5, 2e-8}}};
 // Leaving out a wall is wrong by about the state's level there, over its peak. Where images can
 // take the wall exactly little is let pass; elsewhere, a tenth of training's default tolerance.
 constexpr double unfelt_with_images = 1e-8;
@@ -24,18 +30,20 @@ constexpr double unfelt_without_images = 1e-4;
 constexpr double ringing = 10;
 // Well above what the error of a resolved state gives a term that should vanish on it.
 constexpr double most_flow = 1e-3;
+// Of its peak: a state that varies by less has spread evenly.
+constexpr double evenness = 1e-3;
 
 /// Gives its parity to an axis that has none yet and whose walls the state reaches, if there is
 /// one.
 bool add_images(const problem::Problem& problem, const Descent& descent, const Tensor& state,
-                Parities& parities) {
-  const double noise = ringing * descent.roughness(state);
+                double roughness, Parities& parities) {
   for (const expr::Axis axis : problem.domain.space_axes()) {
     if (problem.domain.periodic[axis] || parities[axis].copies() > 1) continue;
     const Parity parity = parity_of(problem, axis);
     const bool has_images = parity.copies() > 1;
     const double level = descent.level_at_ends(state, axis);
-    if (level <= noise + (has_images ? unfelt_with_images : unfelt_without_images)) continue;
+    if (level <= (ringing * roughness) + (has_images ? unfelt_with_images : unfelt_without_images))
+      continue;
     if (!has_images) {
       throw NotApplicable(fmt::format(
           "the state reaches the walls in {0}, with {1:.1e} of its peak; widen the domain, or let "
@@ -48,42 +56,79 @@ bool add_images(const problem::Problem& problem, const Descent& descent, const T
   return false;
 }
 
-expr::Table find_state(const problem::Problem& problem, double norm) {
-  require_line_or_plane(problem.domain);
-  const Hamiltonian hamiltonian(problem);
-  const double resolved = problem.domain.dimensions() == 1 ? resolved_in_1d : resolved_in_2d;
+/// Fails on a state that has spread evenly though the fields attract, so that its energy is below
+/// zero. Where they only repel, or do nothing, the even state is the one that is meant.
+void require_bound(const Descent& descent, const Tensor& state) {
+  const Tensor sizes = state.abs();
+  if (sizes.amin(1).lt(sizes.amax(1).mul(1 - evenness)).any().item<bool>()) return;
+  const auto mean_mu = [&](double factor) {
+    return compute::to_tensor(descent.chemical_potentials(state.mul(factor)))
+               .mean()
+               .item<double>() /
+           (factor * factor);
+  };
+  // A thinner gas has a higher chemical potential only if the fields attract.
+  if (mean_mu(0.1) <= mean_mu(1) + (1e-9 * std::abs(mean_mu(1)))) return;
+  throw NotApplicable(
+      "there is no bound state at this norm, and the gas spreads evenly over the box; raise the "
+      "norm, add a trap, or widen a box that is no larger than the droplet");
+}
+
+void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
+  const problem::Domain& domain = problem.domain;
+  require_space(domain);
+  const Hamiltonian hamiltonian(problem, wanted);
+  const Effort& effort = efforts.at(domain.dimensions() - 1);
   Parities parities{};
-  expr::Table table;
-  for (Index points = first_points;;) {
-    if (const auto [nx, ny] = grid_points(problem.domain, points); nx * ny > most_points) {
+  std::optional<Descent> coarser;
+  Tensor state;
+  for (Index points = effort.first_points;;) {
+    if (total(grid_points(domain, points)) > effort.most_points) {
       throw NotApplicable(
           "the state is too sharp for any grid; it may be collapsing, or the equation singular");
     }
-    const Descent descent(problem.domain, hamiltonian, points, parities, norm);
-    const Tensor state =
-        descent.relax(points == first_points ? descent.bump() : descent.start_from(table));
-    if (add_images(problem, descent, state, parities)) {
-      points = first_points;
+    Descent descent(domain, hamiltonian, points, parities,
+                    coarser ? std::optional(coarser->centre()) : std::nullopt);
+    state = coarser ? descent.start_from(*coarser, state) : descent.bump();
+    // A grid that is too coarse only has to bring the state near.
+    const auto roughness = [&] { return descent.roughness(state, effort.upper_part); };
+    state = descent.relax(state, std::max(effort.converged, effort.resolved / 2));
+    if (add_images(problem, descent, state, roughness(), parities)) {
+      points = effort.first_points;
+      coarser.reset();
       continue;
     }
-    table = descent.tabulate(state);
-    points *= 2;
-    if (descent.roughness(state) >= resolved) continue;
-    if (descent.flow(state) <= most_flow) return table;
-    throw NotApplicable(
-        "a term with i times a first derivative makes the state flow, so it is not real");
+    if (roughness() >= effort.resolved) {
+      points = finer(domain, points);
+      coarser = std::move(descent);
+      continue;
+    }
+    require_bound(descent, state);
+    state = descent.relax(state, effort.converged);
+    if (descent.flow(state) > most_flow) {
+      throw NotApplicable(
+          hamiltonian.parts.size() > hamiltonian.species.size()
+              ? "the trap or the box is not round about the vortex, so it does not stand still"
+              : "a term with i times a first derivative makes the state flow, so it is not real");
+    }
+    std::vector<expr::Table> tables = descent.tabulate(state);
+    for (std::size_t n = 0; n < tables.size(); ++n)
+      *wanted.tables[hamiltonian.parts[n].component] = std::move(tables[n]);
+    wanted.chemical_potentials = descent.chemical_potentials(state);
+    wanted.energy = descent.energy(state);
+    return;
   }
 }
 
 }  // namespace
 
 const problem::Problem& with_ground_states(problem::Problem& problem) {
-  for (const problem::GroundState& wanted : problem.ground_states) {
+  for (problem::GroundState& wanted : problem.ground_states) {
     try {
-      *wanted.table = find_state(problem, wanted.norm);
+      find_state(problem, wanted);
     } catch (const NotApplicable& why) {
-      throw InputError(fmt::format("{}: ground_state({}) cannot be found: {}", wanted.origin,
-                                   wanted.norm, why.what()));
+      throw InputError(
+          fmt::format("{}: {} cannot be found: {}", wanted.origin, wanted.name(), why.what()));
     }
   }
   return problem;

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "reference/spectral/run.hpp"
@@ -16,6 +15,8 @@ namespace {
 
 constexpr double unknown = 1e9;
 constexpr Index most_points = Index{1} << 22;
+// In 3D, for each rank. A point takes about 200 bytes.
+constexpr Index most_points_of_a_volume = Index{1} << 24;
 // An answer that is less sure than this is no reference.
 constexpr double worst_error = 1e-2;
 constexpr double seconds_of_work = 2e7;  // points times steps
@@ -55,6 +56,10 @@ struct Ladder {
   double overflow_time = unknown;
   int overflows_there = 0;
   double doubted_size = 0;  ///< of the last solve, if it was set aside as unstable
+
+  void refine(const problem::Domain& domain, bool in_space) {
+    in_space ? points = finer(domain, points) : steps *= 2;
+  }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ladder, points, steps, scheme, refining_space, space, time,
                                    doublings_since_time, overflow_time, overflows_there,
@@ -75,11 +80,11 @@ double points_to_see(const problem::Problem& problem) {
   const problem::Box& box = problem.domain.box;
   const problem::Cuts cuts =
       problem::Features(problem).resolve(box, {}, problem::Axes().set().reset(expr::T), most_cells);
-  const auto [nx, ny] = grid_points(problem.domain, 64);
+  const Points some = grid_points(problem.domain, 64);
   double points = 0;
   for (const expr::Axis axis : problem.domain.space_axes()) {
     const std::vector<double> edges = problem::edges_of(box[axis], cuts[axis]);
-    const double aspect = axis == expr::X ? 1 : static_cast<double>(nx) / static_cast<double>(ny);
+    const double aspect = static_cast<double>(some[0]) / static_cast<double>(some[axis]);
     for (std::size_t n = 1; n < edges.size(); ++n)
       points = std::max(points, aspect * box[axis].length() / (edges[n] - edges[n - 1]));
   }
@@ -91,10 +96,11 @@ Ladder first_rung(const problem::Problem& problem, const problem::Scales& scales
   const problem::Domain& domain = problem.domain;
   const double features = domain.box[expr::X].length() / scales.length(expr::X);
   Ladder ladder;
-  const auto wanted =
-      static_cast<std::uint64_t>(std::max(std::min(4 * features, 256.0), points_to_see(problem)));
-  ladder.points = std::max<Index>(static_cast<Index>(std::bit_ceil(wanted)),
-                                  domain.dimensions() == 1 ? 64 : 16);
+  const double wanted = std::max(std::min(4 * features, domain.dimensions() == 3 ? 48.0 : 256.0),
+                                 points_to_see(problem));
+  ladder.points = domain.dimensions() == 1 ? 64 : least_points;
+  while (static_cast<double>(ladder.points) < std::floor(wanted))
+    ladder.points = finer(domain, ladder.points);
   ladder.steps = schedule.steps();
   return ladder;
 }
@@ -114,20 +120,24 @@ void handle_overflow(Ladder& ladder, double time, const problem::Problem& proble
     ladder.overflows_there = 0;
   if (ladder.overflows_there == 4)
     throw NotApplicable(fmt::format("the solution blows up near t = {:.3g}", time));
-  (ladder.overflows_there % 2 == 1 ? ladder.points : ladder.steps) *= 2;
+  ladder.refine(problem.domain, ladder.overflows_there % 2 == 1);
+}
+
+/// Of an answer that the ranks share.
+double norm_of(const Tensor& mine, const comm::Communicator& ranks) {
+  const Tensor square = mine.norm().square().view(1);
+  ranks.sum(square);
+  return ranks.agree(std::sqrt(square.item<double>()));
 }
 
 /// Unstable steps in a short pulse can end before they overflow. An answer that is far larger than
 /// the one before is therefore believed only once shorter steps have left its size alone.
 bool is_doubted(Ladder& ladder, const Tensor& before, const Tensor& after,
                 const comm::Communicator& ranks) {
-  const auto size_of = [&](const Tensor& answer) {
-    return ranks.agree(answer.norm().item<double>());
-  };
-  const double size = size_of(after);
+  const double size = norm_of(after, ranks);
   const double doubted = std::exchange(ladder.doubted_size, 0);
   if (!std::isfinite(size)) return true;
-  if (!before.defined() || size <= most_leap * size_of(before)) return false;
+  if (!before.defined() || size <= most_leap * norm_of(before, ranks)) return false;
   if (std::abs(size - doubted) < size / 2) return false;
   ladder.doubted_size = size;
   return true;
@@ -135,20 +145,27 @@ bool is_doubted(Ladder& ladder, const Tensor& before, const Tensor& after,
 
 void observe(Ladder& ladder, const Tensor& before, const Tensor& after,
              const comm::Communicator& ranks) {
-  const double size = std::max(after.norm().item<double>(), std::numeric_limits<double>::min());
-  const double change = ranks.agree(after.sub(before).norm().item<double>() / size);
+  const double size = std::max(norm_of(after, ranks), std::numeric_limits<double>::min());
+  const double change = norm_of(after.sub(before), ranks) / size;
   (ladder.refining_space ? ladder.space : ladder.time).observe(change);
   ladder.doublings_since_time = ladder.refining_space ? ladder.doublings_since_time + 1 : 0;
 }
 
-double work_of(const Ladder& ladder, const problem::Domain& domain) {
-  const auto [nx, ny] = grid_points(domain, ladder.points);
-  return static_cast<double>(nx * ny) * static_cast<double>(ladder.steps);
+double size_of(const Ladder& ladder, const problem::Domain& domain) {
+  const Points points = grid_points(domain, ladder.points);
+  return std::accumulate(points.begin(), points.end(), 1.0, std::multiplies<double>());
 }
 
-bool is_affordable(const Ladder& ladder, const problem::Domain& domain, double max_work) {
-  const auto [nx, ny] = grid_points(domain, ladder.points);
-  return nx * ny <= most_points && work_of(ladder, domain) <= max_work;
+double work_of(const Ladder& ladder, const problem::Domain& domain) {
+  return size_of(ladder, domain) * static_cast<double>(ladder.steps);
+}
+
+bool is_affordable(const Ladder& ladder, const Task& task) {
+  const problem::Domain& domain = task.problem.domain;
+  const Index most =
+      domain.dimensions() == 3 ? most_points_of_a_volume * task.ranks.size() : most_points;
+  return size_of(ladder, domain) <= static_cast<double>(most) &&
+         work_of(ladder, domain) <= task.options.max_work;
 }
 
 /// A solve that takes seconds is not, if slow convergence is near its goal or can never reach it.
@@ -162,39 +179,35 @@ bool is_worthwhile(const Ladder& ladder, const problem::Domain& domain, double e
   return doublings > 0 && work * std::exp2(doublings) <= max_work;
 }
 
-io::Archive to_archive(const SpectralSolution& solution) {
-  io::Archive archive;
-  archive.arrays["outcome"] =
+SpectralSolution keep(const Task& task, Kept kept, SpectralSolution solution) {
+  kept.shared.arrays["outcome"] =
       compute::to_tensor(std::vector{static_cast<double>(solution.resolution.points),
                                      static_cast<double>(solution.resolution.steps),
                                      static_cast<double>(solution.ranks), solution.error});
   for (std::size_t n = 0; n < solution.answers.size(); ++n)
-    archive.arrays[answer_name(n)] = solution.answers[n];
-  return archive;
-}
-
-SpectralSolution from_archive(const io::Archive& archive, std::size_t answers) {
-  const auto outcome = compute::to_vector(archive.arrays.at("outcome"));
-  SpectralSolution solution{.answers = {},
-                            .resolution = {std::llround(outcome[0]), std::llround(outcome[1])},
-                            .ranks = static_cast<int>(outcome[2]),
-                            .error = outcome[3]};
-  for (std::size_t n = 0; n < answers; ++n)
-    solution.answers.push_back(archive.arrays.at(answer_name(n)));
+    kept.divided[answer_name(n)] = solution.answers[n].transpose(0, 1);
+  save(solution.file = task.options.file, kept, task.ranks);
   return solution;
 }
 
-/// Options that mark what they save with the schedule, and resume only from what has that mark.
-/// Files with none are from a solver that left short spans unrefined, so they may be wrong.
-SpectralOptions tied_to(const Schedule& schedule, SpectralOptions options) {
-  const std::string mark =
-      fmt::format("{} steps in {} spans", schedule.steps(), schedule.spans().size());
-  if (options.resume.texts["schedule"] != mark) options.resume = {};
-  options.save = [mark, save = options.save](io::Archive progress) {
-    progress.texts["schedule"] = mark;
-    save(progress);
-  };
-  return options;
+SpectralSolution recall(const Task& task, const Kept& kept) {
+  const auto outcome = compute::to_vector(kept.shared.arrays.at("outcome"));
+  SpectralSolution solution{.answers = {},
+                            .keepers = task.keepers,
+                            .file = task.options.file,
+                            .resolution = {std::llround(outcome[0]), std::llround(outcome[1])},
+                            .ranks = static_cast<int>(outcome[2]),
+                            .error = outcome[3]};
+  for (std::size_t n = 0; n < task.requests.size(); ++n)
+    solution.answers.push_back(kept.divided.at(answer_name(n)).transpose(0, 1).contiguous());
+  return solution;
+}
+
+/// What a file must say of itself to be of this solve.
+Kept label_of(const Task& task) {
+  const std::string schedule = fmt::format("{} steps in {} spans, by frame", task.schedule.steps(),
+                                           task.schedule.spans().size());
+  return {{.texts = {{"purpose", task.options.purpose}, {"schedule", schedule}}}, {}};
 }
 
 /// Transforms of a few thousand points are slower on several threads than on one.
@@ -211,13 +224,8 @@ class OneThread {
 
 }  // namespace
 
-std::string SpectralSolution::description() const {
-  return fmt::format("{} points, {} steps, {} rank{}, error {:.1e}", resolution.points,
-                     resolution.steps, ranks, ranks == 1 ? "" : "s", error);
-}
-
 void check_spectral(const problem::Problem& problem) {
-  require_line_or_plane(problem.domain);
+  require_space(problem.domain);
   static_cast<void>(SplitSystem(problem));
 }
 
@@ -225,84 +233,77 @@ SpectralSolution solve_spectral_at(const problem::Problem& problem,
                                    const std::vector<Request>& requests,
                                    const comm::Communicator& ranks, Resolution resolution,
                                    const SpectralOptions& options) {
-  const SplitSystem system(problem);
-  const Schedule schedule(problem, system, requests, resolution.steps, ranks);
-  resolution.steps = schedule.steps();
-  return run_once(problem, system, schedule, requests, ranks, resolution, options).solution;
+  const Task task(problem, requests, ranks, options, resolution.steps);
+  resolution.steps = task.schedule.steps();
+  return run_once(task, resolution, {}, {}).solution;
 }
 
 SpectralSolution solve_spectral(const problem::Problem& problem,
                                 const std::vector<Request>& requests,
                                 const comm::Communicator& ranks, const SpectralOptions& options) {
-  const SplitSystem system(problem);
+  const problem::Scales scales(problem);
+  const Task task(problem, requests, ranks, options,
+                  first_steps(problem.domain, scales, requests.front()));
   for (const Request& request : requests) {
-    for (const expr::Symbol& symbol : request.symbols) static_cast<void>(system.position(symbol));
+    for (const expr::Symbol& symbol : request.symbols)
+      static_cast<void>(task.system.position(symbol));
   }
   std::optional<OneThread> one_thread;
   if (problem.domain.dimensions() == 1) one_thread.emplace();
-  const problem::Scales scales(problem);
-  const Schedule schedule(problem, system, requests,
-                          first_steps(problem.domain, scales, requests.front()), ranks);
-  SpectralOptions rung = tied_to(schedule, options);
-  const io::Archive& saved = rung.resume;
-  if (saved.arrays.contains("outcome")) return from_archive(saved, requests.size());
+  const Kept label = label_of(task);
+  Kept saved = load(options.file, label.shared.texts, task.keepers, ranks);
+  if (saved.shared.arrays.contains("outcome")) return recall(task, saved);
 
-  Ladder ladder = first_rung(problem, scales, schedule);
+  Ladder ladder = first_rung(problem, scales, task.schedule);
   Tensor previous;
-  if (saved.texts.contains("ladder")) {
-    ladder = nlohmann::json::parse(saved.texts.at("ladder")).get<Ladder>();
-    if (saved.arrays.contains("previous")) previous = saved.arrays.at("previous");
-  } else if (!is_affordable(ladder, problem.domain, options.max_work)) {
+  if (saved.shared.texts.contains("ladder")) {
+    ladder = nlohmann::json::parse(saved.shared.texts.at("ladder")).get<Ladder>();
+    if (saved.divided.contains("previous"))
+      previous = saved.divided.at("previous").transpose(0, 1).contiguous();
+  } else if (!is_affordable(ladder, task)) {
     throw NotApplicable(
         fmt::format("it cannot afford the {:.1e} steps of its coarsest solve, on {} points",
                     static_cast<double>(ladder.steps), ladder.points));
   }
-  const auto save = rung.save;
-  const auto finish = [&](const SpectralSolution& solution) {
-    ranks.on_root([&] { save(to_archive(solution)); });
-    return solution;
-  };
-  rung.save = [&](io::Archive progress) {
-    progress.texts["ladder"] = nlohmann::json(ladder).dump();
-    if (previous.defined()) progress.arrays["previous"] = previous;
-    save(progress);
-  };
 
   const double tolerance = problem.reference.tolerance;
-  for (;; rung.resume = {}) {
-    Run run = run_once(problem, system, schedule, requests, ranks,
-                       {ladder.points, ladder.steps, ladder.scheme}, rung);
+  for (;;) {
+    Kept earlier = label;
+    earlier.shared.texts["ladder"] = nlohmann::json(ladder).dump();
+    if (previous.defined()) earlier.divided["previous"] = previous.transpose(0, 1);
+    Run run = run_once(task, {ladder.points, ladder.steps, ladder.scheme}, std::exchange(saved, {}),
+                       earlier);
     if (run.overflow_time) {
-      handle_overflow(ladder, *run.overflow_time, problem, schedule);
-      if (is_affordable(ladder, problem.domain, options.max_work)) continue;
+      handle_overflow(ladder, *run.overflow_time, problem, task.schedule);
+      if (is_affordable(ladder, task)) continue;
       throw NotApplicable(fmt::format(
           "it overflows near t = {:.3g} at every resolution it can afford", *run.overflow_time));
     }
     if (is_doubted(ladder, previous, run.solution.answers.front(), ranks)) {
       ladder.steps *= 2;
-      if (is_affordable(ladder, problem.domain, options.max_work)) continue;
+      if (is_affordable(ladder, task)) continue;
       throw NotApplicable("its steps are unstable at every resolution it can afford");
     }
     if (previous.defined()) observe(ladder, previous, run.solution.answers.front(), ranks);
     previous = run.solution.answers.front();
     run.solution.error = std::hypot(ladder.space.error(), ladder.time.error());
     const bool is_met = run.solution.error <= tolerance;
-    if (is_met && ladder.doublings_since_time <= 1) return finish(run.solution);
+    if (is_met && ladder.doublings_since_time <= 1) return keep(task, label, run.solution);
 
     if (ladder.scheme == Scheme::Exponential && ladder.time.is_slow() &&
-        ladder.time.change < 1e-3 && system.is_dispersive()) {
+        ladder.time.change < 1e-3 && task.system.is_dispersive()) {
       ladder.scheme = Scheme::IntegratingFactor;
       ladder.time = {};
       previous.reset();
       continue;
     }
     ladder.refining_space = !is_met && ladder.space.error() >= ladder.time.error();
-    (ladder.refining_space ? ladder.points : ladder.steps) *= 2;
-    if (is_affordable(ladder, problem.domain, options.max_work) &&
+    ladder.refine(problem.domain, ladder.refining_space);
+    if (is_affordable(ladder, task) &&
         is_worthwhile(ladder, problem.domain, run.solution.error, tolerance, options.max_work)) {
       continue;
     }
-    if (run.solution.error <= worst_error) return finish(run.solution);
+    if (run.solution.error <= worst_error) return keep(task, label, run.solution);
     throw NotApplicable(
         fmt::format("it does not converge: at {} points and {} steps the answer still changes; "
                     "the solution may be chaotic, or not smooth",

@@ -1,28 +1,35 @@
 // One solve over the horizon, at one resolution.
 #pragma once
 
+#include "reference/spectral/grid.hpp"
 #include "reference/spectral/schedule.hpp"
+#include "reference/spectral/vault.hpp"
 
 namespace tppinn::reference {
+
+/// What all the solves for one answer share.
+struct Task {
+  /// Collective. The arguments must outlive this.
+  Task(const problem::Problem& posed, const std::vector<Request>& asked,
+       const comm::Communicator& group, const SpectralOptions& chosen, Index least_steps);
+
+  const problem::Problem& problem;
+  const std::vector<Request>& requests;
+  const comm::Communicator& ranks;
+  const SpectralOptions& options;
+  at::Device place;
+  SplitSystem system;
+  Schedule schedule;
+  int keepers;  ///< as in `SpectralSolution`
+};
 
 struct Run {
   SpectralSolution solution;
   std::optional<double> overflow_time;
 };
 
-/// Where an archive keeps the answer to request n.
-std::string answer_name(std::size_t n);
-
-/// Throws `NotApplicable` for other domains.
-void require_line_or_plane(const problem::Domain& domain);
-
-/// Points along x and y.
-std::array<Index, 2> grid_points(const problem::Domain& domain, Index points);
-
-/// Collective. The resolution's steps are a multiple of the schedule's. What `options.save` gets
-/// and `options.resume` gives is this solve's part alone.
-Run run_once(const problem::Problem& problem, const SplitSystem& system, const Schedule& schedule,
-             const std::vector<Request>& requests, const comm::Communicator& ranks,
-             Resolution resolution, const SpectralOptions& options);
+/// Collective. The resolution's steps are a multiple of the schedule's. It goes on from `resume`,
+/// if that has a state, and saves its own progress together with `earlier`.
+Run run_once(const Task& task, Resolution resolution, const Kept& resume, const Kept& earlier);
 
 }  // namespace tppinn::reference

@@ -1,5 +1,6 @@
 #include "reference/spectral/stepper.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/eye.h>
 #include <ATen/ops/imag.h>
 #include <ATen/ops/real.h>
@@ -8,52 +9,72 @@
 
 #include <algorithm>
 
+#include "reference/spectral/launch.hpp"
 #include "reference/spectral/phi.hpp"
 #include "tppinn/problem/grid.hpp"
 
 namespace tppinn::reference {
 namespace {
 
-constexpr Index first_field_row = expr::axis_count;
 constexpr std::size_t steps_remembered = 4;
+// The points that a tape takes at once: on a core, and in all on a GPU.
+constexpr Index core_run = 128;
+constexpr Index gpu_slots = 1 << 17;
+// A cache line of padding keeps rows in different sets of the cache.
+constexpr Index row_padding = 8;
+
+bool reads_space(const std::vector<expr::Real>& expressions) {
+  return std::ranges::any_of(symbols_in(expressions), [](const expr::Symbol& symbol) {
+    return symbol.kind == expr::Symbol::Kind::Coordinate && symbol.index != expr::T;
+  });
+}
+
+/// Fills [state, points], a part at a time.
+void sample_initial_data(const problem::Problem& problem, const Tensor& coordinates,
+                         const Tensor& values) {
+  constexpr Index batch = 1 << 16;
+  std::vector<expr::Real> initial;
+  for (const expr::Symbol& symbol : problem.state()) initial.push_back(problem.initial.at(symbol));
+  for (Index first = 0; first < values.size(1); first += batch) {
+    auto places = compute::to_rows(coordinates.slice(1, first, first + batch));
+    places.emplace_back(places.front().size(), 0.0);
+    values.slice(1, first, first + batch)
+        .copy_(compute::to_tensor(problem::evaluate_at(initial, places)));
+  }
+}
 
 }  // namespace
 
-Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
-                 std::array<Index, 2> points, Scheme scheme, const comm::Communicator& ranks,
-                 at::Device place)
+Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, Points points,
+                 Scheme scheme, const comm::Communicator& ranks, at::Device place)
     : system_(&system),
       scheme_(scheme),
-      ranks_(ranks),
+      place_(place),
       fourier_(problem.domain, points, ranks, place),
       needed_(fields_in(system.rest())),
-      uses_time_(std::ranges::count(symbols_in(system.rest()), expr::Symbol::coordinate(expr::T)) >
-                 0),
       tape_(compile_on_grid(needed_, system.rest())),
       program_(compute::upload(tape_.program(), place)) {
-  ranks.together([&] { matrices_ = system.matrices(fourier_.wavenumbers()); });
-  const Index modes = fourier_.wavenumbers().size(1);
-  const Index size = std::ssize(system.state());
-  const Index needed = std::ssize(needed_);
-  rows_ = at::zeros({rest_row(stage_count), compute::round_up(modes, kernels::mode_granule)},
-                    at::TensorOptions(place).dtype(at::kComplexDouble));
-  const auto rows = [&](Index first, Index count) {
-    return rows_.narrow(0, first, count).narrow(1, 0, modes);
-  };
-  state_ = rows(0, size);
+  set_up_modes();
+  set_up_grid(problem);
+}
 
-  // A cache line of padding keeps the registers in different sets of the cache.
-  const Tensor& coordinates = fourier_.coordinates();
-  registers_ =
-      at::zeros({tape_.registers(), coordinates.size(1) + 8}, coordinates.options().device(place))
-          .narrow(1, 0, coordinates.size(1));
-  registers_.narrow(0, 0, 2).copy_(coordinates);
+void Stepper::set_up_modes() {
+  Tensor wavenumbers = fourier_.wavenumbers();
+  std::vector<Tensor> signature = system_->signature(wavenumbers);
+  signature.push_back(fourier_.normalization());
+  classes_ = ModeClasses(at::stack(signature, 1), place_);
+  normalization_ = signature.back().index_select(0, classes_.representatives).view({-1, 1, 1});
+  wavenumbers = wavenumbers.index_select(1, classes_.representatives);
+  signature.clear();
+  fourier_.ranks().together([&] { matrices_ = system_->matrices(wavenumbers); });
 
-  derivative_matrix_ = at::zeros({modes, needed, size}, at::kComplexDouble);
-  for (Index n = 0; n < needed; ++n) {
-    derivative_matrix_.select(2, system.position(needed_[n]))
+  const Index size = std::ssize(system_->state());
+  derivative_matrix_ =
+      at::zeros({wavenumbers.size(1), std::ssize(needed_), size}, at::kComplexDouble);
+  for (Index n = 0; n < std::ssize(needed_); ++n) {
+    derivative_matrix_.select(2, system_->position(needed_[n]))
         .select(1, n)
-        .copy_(derivative_factor(fourier_.wavenumbers(), needed_[n].order));
+        .copy_(derivative_factor(wavenumbers, needed_[n].order));
   }
   // Real matrices, which even derivatives give, are a quarter of the work.
   std::array matrices{&matrices_.linear, &matrices_.forcing, &derivative_matrix_};
@@ -61,32 +82,67 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system,
                            [](Tensor* each) { return at::imag(*each).any().item<bool>(); })) {
     for (Tensor* each : matrices) *each = at::real(*each).contiguous();
   }
-  Combination derivatives(rows_, modes);
+
+  rows_ =
+      new_view({rest_row(stage_count), compute::round_up(fourier_.modes(), kernels::mode_granule)},
+               at::kComplexDouble, place_);
+  state_ = rows_.narrow(0, 0, size).narrow(1, 0, fourier_.modes());
+  Combination derivatives(rows_, classes_);
   derivatives.set(rest_row(0), {{derivative_matrix_, 0}});
   differentiate_ = derivatives.plan();
-  for (int stage = 0; stage < stage_count; ++stage) {
-    to_grid_.at(stage) = fourier_.plan(registers_.narrow(0, first_field_row, needed),
-                                       rows(rest_row(stage), needed), Direction::Inverse);
-    to_modes_.at(stage) = fourier_.plan(registers_.narrow(0, tape_.inputs(), tape_.outputs()),
-                                        rows(rest_row(stage), tape_.outputs()), Direction::Forward);
-  }
+}
 
-  std::vector<expr::Real> initial;
-  for (const expr::Symbol& symbol : system.state()) initial.push_back(problem.initial.at(symbol));
-  const auto places = compute::to_rows(registers_.narrow(0, 0, expr::axis_count));
-  const Tensor values = compute::to_tensor(problem::evaluate_at(initial, places)).to(place);
-  const Plan from_values = [forward = fourier_.plan(values, state_, Direction::Forward),
-                            state = state_, normalization = fourier_.normalization().to(place),
+void Stepper::set_up_grid(const problem::Problem& problem) {
+  const Index size = state_.size(0);
+  const auto needed = static_cast<int>(needed_.size());
+  const int coordinates = reads_space(system_->rest()) ? problem.domain.dimensions() : 0;
+  const Index points = fourier_.points();
+  values_ = new_view({coordinates + std::max<Index>({size, needed, tape_.outputs()}),
+                      points + row_padding},
+                     at::kDouble, place_)
+                .narrow(1, 0, points);
+  const Index run = place_.is_cuda() ? 1 : core_run;
+  const Index slots = place_.is_cuda() ? std::min(points, gpu_slots) : at::get_num_threads();
+  registers_ = new_view({tape_.registers(), (slots * run) + row_padding}, at::kDouble, place_);
+  evaluation_ = {.program = compute::items<expr::Instruction>(program_),
+                 .length = static_cast<int>(tape_.program().size()),
+                 .registers = doubles(registers_),
+                 .slots = slots,
+                 .run = run,
+                 .register_stride = registers_.stride(0),
+                 .values = doubles(values_),
+                 .points = points,
+                 .stride = values_.stride(0),
+                 .coordinates = coordinates,
+                 .fields = needed,
+                 .outputs = tape_.outputs(),
+                 .time = 0};
+
+  const auto plan = [&](Index row, Index count, Direction direction) {
+    return fourier_.plan(values_.narrow(0, coordinates, count),
+                         rows_.narrow(0, row, count).narrow(1, 0, fourier_.modes()), direction);
+  };
+  for (int stage = 0; stage < stage_count; ++stage) {
+    to_grid_.at(stage) = plan(rest_row(stage), needed, Direction::Inverse);
+    to_modes_.at(stage) = plan(rest_row(stage), tape_.outputs(), Direction::Forward);
+  }
+  Combination scaling(rows_, classes_);
+  scaling.set(0, {{normalization_.mul(at::eye(size, at::kDouble)), 0}});
+  const Plan from_values = [forward = plan(0, size, Direction::Forward), scale = scaling.plan(),
                             differentiate = differentiate_] {
     forward();
-    state.mul_(normalization);
+    scale();
     differentiate();
   };
-  from_values();
-  round_trip_ = [inverse = fourier_.plan(values, state_, Direction::Inverse), from_values] {
+  round_trip_ = [inverse = plan(0, size, Direction::Inverse), from_values] {
     inverse();
     from_values();
   };
+
+  const Tensor places = fourier_.coordinates();
+  values_.narrow(0, 0, coordinates).copy_(places.narrow(0, 0, coordinates));
+  sample_initial_data(problem, places, values_.narrow(0, coordinates, size));
+  from_values();
 }
 
 Index Stepper::rest_row(int stage) const {
@@ -101,14 +157,14 @@ const Stepper::Tableau& Stepper::tableau(double step) {
 
   const auto [half, whole] = phi_functions(matrices_.linear.mul(step));
   const Tensor identity = at::eye(state_.size(0), half[0].options()).expand_as(half[0]);
-  const Tensor forcing = matrices_.forcing.mul(fourier_.normalization().mul(step).view({-1, 1, 1}));
+  const Tensor forcing = matrices_.forcing.mul(normalization_.mul(step));
   const auto rest = [&](int stage, const Tensor& matrix, double factor) {
     return Combination::Term{matrix.bmm(forcing).mul(factor), rest_row(stage)};
   };
   const Combination::Term half_way{half[0], 0};
   const Combination::Term all_the_way{whole[0], 0};
 
-  std::vector<Combination> sums(stage_count, Combination(rows_, state_.size(1)));
+  std::vector<Combination> sums(stage_count, Combination(rows_, classes_));
   // A trial state is needed only for its derivatives. The new state cannot be summed in place.
   const auto next = [&](int stage, std::vector<Combination::Term> terms) {
     if (stage + 1 == stage_count) {
@@ -148,30 +204,26 @@ void Stepper::advance(double time, double step, const problem::Interval& span) {
   for (int stage = 0; stage < stage_count; ++stage) {
     const double now = time + (fractions.at(stage) * step);
     to_grid_.at(stage)();
-    kernels::run(
-        kernels::Evaluate{.program = static_cast<const expr::Instruction*>(program_.data_ptr()),
-                          .length = static_cast<int>(tape_.program().size()),
-                          .registers = registers_.data_ptr<double>(),
-                          .points = registers_.size(1),
-                          .stride = registers_.stride(0),
-                          .time_row = uses_time_ ? expr::T : -1,
-                          .time = std::min(std::max(now, span.lower + margin), span.upper - margin),
-                          .on_card = registers_.is_cuda()});
+    evaluation_.time = std::min(std::max(now, span.lower + margin), span.upper - margin);
+    launch(evaluation_, place_);
     to_modes_.at(stage)();
     chosen.sums.at(stage)();
   }
 }
 
-bool Stepper::is_finite() const { return !ranks_.any(!state_.sum().isfinite().item<bool>()); }
+bool Stepper::is_finite() const {
+  const Tensor flag = at::zeros({1}, values_.options());
+  launch(kernels::Inspect{doubles(rows_), 2 * state_.size(0) * rows_.size(1), doubles(flag)},
+         place_);
+  return !fourier_.ranks().any(flag.item<double>() > 0);
+}
 
-Tensor Stepper::sample(std::span<const expr::Symbol> symbols, std::array<Index, 2> points) const {
-  std::vector<Tensor> modes;
-  for (const expr::Symbol& symbol : symbols) {
-    Tensor& row = modes.emplace_back(state_[system_->position(symbol)].cpu());
-    if (symbol.order != expr::MultiIndex{})
-      row = row.mul(derivative_factor(fourier_.wavenumbers(), symbol.order));
-  }
-  return fourier_.sample(at::stack(modes), points);
+Tensor Stepper::sample(std::span<const expr::Symbol> symbols, Points points, int keeper) {
+  std::vector<Resampler::Series> series;
+  for (const expr::Symbol& symbol : symbols)
+    series.emplace_back(state_[system_->position(symbol)], symbol.order);
+  return resamplers_.try_emplace(points, fourier_, points, place_)
+      .first->second.sample(series, keeper);
 }
 
 }  // namespace tppinn::reference

@@ -2,18 +2,22 @@
 #pragma once
 
 #include "reference/spectral/combination.hpp"
-#include "reference/spectral/fourier.hpp"
+#include "reference/spectral/resampler.hpp"
 #include "reference/spectral/system.hpp"
 #include "tppinn/expr/tape.hpp"
 #include "tppinn/reference/spectral.hpp"
 
 namespace tppinn::reference {
 
+/// Every call is collective.
 class Stepper {
  public:
-  /// Starts from the problem's initial data. `place` is the host, or the GPU that Kokkos is on.
-  Stepper(const problem::Problem& problem, const SplitSystem& system, std::array<Index, 2> points,
-          Scheme scheme, const comm::Communicator& ranks, at::Device place);
+  /// Starts from the problem's initial data. `place` is what `place_for` gives.
+  Stepper(const problem::Problem& problem, const SplitSystem& system, Points points, Scheme scheme,
+          const comm::Communicator& ranks, at::Device place);
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+  ~Stepper() = default;
 
   /// One step from `time`. Coefficients are taken within `span`, so that a step that ends on a
   /// break does not see the other side of it.
@@ -24,12 +28,12 @@ class Stepper {
   void keep_real() const { round_trip_(); }
 
   [[nodiscard]] bool is_finite() const;
-  /// [symbols, y, x] on an even grid.
-  [[nodiscard]] Tensor sample(std::span<const expr::Symbol> symbols,
-                              std::array<Index, 2> points) const;
-  [[nodiscard]] Tensor save() const { return fourier_.gather(state_); }
-  void restore(const Tensor& saved) {
-    state_.copy_(fourier_.scatter(saved));
+  /// [symbols, z, y, x] on an even grid, for the rank `keeper` alone.
+  [[nodiscard]] Tensor sample(std::span<const expr::Symbol> symbols, Points points, int keeper);
+  /// This rank's modes.
+  [[nodiscard]] const Tensor& state() const { return state_; }
+  void restore(const Tensor& state) {
+    state_.copy_(state);
     differentiate_();
   }
 
@@ -42,25 +46,30 @@ class Stepper {
     std::array<Plan, stage_count> sums;
   };
 
+  void set_up_modes();
+  void set_up_grid(const problem::Problem& problem);
   const Tableau& tableau(double step);
   /// The first of a stage's rows. They hold the derivatives that its rest needs, and then the rest.
   [[nodiscard]] Index rest_row(int stage) const;
 
   const SplitSystem* system_;
   Scheme scheme_;
-  comm::Communicator ranks_;
+  at::Device place_;
   Fourier fourier_;
-  SplitSystem::Matrices matrices_;
   std::vector<expr::Symbol> needed_;  // by the rest
-  bool uses_time_;
   expr::Tape tape_;
-  Tensor program_, registers_;
+  Tensor program_, registers_, values_;
+  kernels::Evaluate evaluation_{};
   Tensor rows_;   // of modes: the state, the next state, and each stage's
   Tensor state_;  // the first of them
-  Tensor derivative_matrix_;
+  ModeClasses classes_;
+  // By class.
+  SplitSystem::Matrices matrices_;
+  Tensor derivative_matrix_, normalization_;
   Plan differentiate_, round_trip_;
   std::array<Plan, stage_count> to_grid_, to_modes_;
   std::vector<Tableau> tableaus_;
+  std::map<Points, Resampler> resamplers_;
 };
 
 }  // namespace tppinn::reference

@@ -22,10 +22,6 @@ using expr::Symbol;
 
 constexpr double high_mode = 1 << 16;  // beyond most grids
 
-struct IllPosed : NotApplicable {
-  using NotApplicable::NotApplicable;
-};
-
 /// Multiplies out sums and constant factors, from the root down. Terms that are a constant times
 /// a field go to `linear`; the others are returned.
 Real take_linear_terms(Real residual, std::map<Symbol, double>& linear) {
@@ -74,6 +70,14 @@ void eliminate(std::vector<std::vector<Real>>& rows) {
   }
 }
 
+Tensor monomial(const Tensor& wavenumbers, const expr::MultiIndex& order) {
+  Tensor product = wavenumbers[0].pow(order[0]);
+  for (Index axis = 1; axis < wavenumbers.size(0); ++axis) {
+    if (order[axis] > 0) product.mul_(wavenumbers[axis].pow(order[axis]));
+  }
+  return product;
+}
+
 }  // namespace
 
 int space_order(const Symbol& symbol) {
@@ -90,10 +94,8 @@ expr::Tape compile_on_grid(const std::vector<Symbol>& fields, const std::vector<
 
 Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order) {
   constexpr std::array<c10::complex<double>, 4> powers_of_i{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
-  Tensor factor = wavenumbers[0].pow(order[0]);
-  for (Index axis = 1; axis < wavenumbers.size(0); ++axis)
-    factor = factor.mul(wavenumbers[axis].pow(order[axis]));
-  return factor.mul(powers_of_i[(expr::total_order(order) - order[expr::T]) % 4]);
+  return monomial(wavenumbers, order)
+      .mul(powers_of_i[(expr::total_order(order) - order[expr::T]) % 4]);
 }
 
 SplitSystem::SplitSystem(const problem::Problem& problem)
@@ -188,6 +190,27 @@ void SplitSystem::absorb_stiff_terms() {
   }
 }
 
+std::vector<Tensor> SplitSystem::signature(const Tensor& wavenumbers) const {
+  std::vector<Tensor> rows;
+  for (const auto& terms : linear_) {
+    // Terms add up unless one is real and the other imaginary, or they go to different entries.
+    std::map<std::array<int, 3>, Tensor> sums;
+    for (const auto& [symbol, coefficient] : terms) {
+      const int order = space_order(symbol);
+      if (order == 0) continue;
+      const Tensor term =
+          monomial(wavenumbers, symbol.order).mul_(order % 4 < 2 ? coefficient : -coefficient);
+      Tensor& sum = sums[{symbol.index, symbol.order[expr::T], order % 2}];
+      sum = sum.defined() ? sum.add_(term) : term;
+    }
+    for (const auto& entry : sums) rows.push_back(entry.second);
+  }
+  for (const Symbol& symbol : fields_in(rest_)) {
+    if (space_order(symbol) > 0) rows.push_back(monomial(wavenumbers, symbol.order));
+  }
+  return rows;
+}
+
 SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
   const Index modes = wavenumbers.size(1);
   const Index size = std::ssize(state_);
@@ -252,20 +275,6 @@ void SplitSystem::check_well_posed() const {
   if (growth * problem_->domain.time().length() > 10 &&
       growth > 1.5 * growth_rates(high_mode / 4).second) {
     throw IllPosed("the problem is ill-posed: the shorter a wave is, the faster it grows");
-  }
-}
-
-bool is_ill_posed(const problem::Problem& problem) {
-  if (problem.is_inverse()) return false;
-  problem::Problem unbounded = problem;
-  unbounded.domain.periodic = {true, true, true, false};
-  for (const Symbol& symbol : problem.state())
-    unbounded.initial.emplace(symbol, problem.graph->constant(0));
-  try {
-    static_cast<void>(SplitSystem(unbounded));
-    return false;
-  } catch (const NotApplicable& why) {
-    return dynamic_cast<const IllPosed*>(&why) != nullptr;
   }
 }
 

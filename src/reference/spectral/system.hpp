@@ -5,10 +5,13 @@
 // where L is treated exactly, and `rest` is evaluated on the grid.
 #pragma once
 
-#include "tppinn/compute/tensor.hpp"
-#include "tppinn/problem/problem.hpp"
+#include "tppinn/reference/spectral.hpp"
 
 namespace tppinn::reference {
+
+struct IllPosed : NotApplicable {
+  using NotApplicable::NotApplicable;
+};
 
 class SplitSystem {
  public:
@@ -29,8 +32,10 @@ class SplitSystem {
     Tensor linear;   ///< L: [modes, state, state]
     Tensor forcing;  ///< B: [modes, state, equations]
   };
-  /// `wavenumbers` is [2, modes].
+  /// `wavenumbers` is [3, modes].
   [[nodiscard]] Matrices matrices(const Tensor& wavenumbers) const;
+  /// Real rows, [modes] each. Modes that agree in all of them are treated alike in a step.
+  [[nodiscard]] std::vector<Tensor> signature(const Tensor& wavenumbers) const;
 
  private:
   [[nodiscard]] bool is_leading(const expr::Symbol& symbol) const;
@@ -54,7 +59,7 @@ int space_order(const expr::Symbol& symbol);
 expr::Tape compile_on_grid(const std::vector<expr::Symbol>& fields,
                            const std::vector<expr::Real>& outputs);
 
-/// (i kx)^nx (i ky)^ny, for each mode.
+/// (i kx)^nx (i ky)^ny (i kz)^nz, for each mode.
 Tensor derivative_factor(const Tensor& wavenumbers, const expr::MultiIndex& order);
 
 }  // namespace tppinn::reference

@@ -1,4 +1,4 @@
-// Batches of one-dimensional Fourier transforms between fixed arrays.
+// Batches of Fourier transforms between fixed arrays.
 #pragma once
 
 #include <functional>
@@ -12,11 +12,12 @@ enum class Direction : bool { Forward, Inverse };
 /// Work that is made ready once and done many times. It keeps its arrays alive.
 using Plan = std::function<void()>;
 
-/// Transforms each row of a matrix with any strides, and does not divide by the
-/// length. Real `values` have the first half of their `spectrum`, which their inverse spoils.
+/// Transforms along all dimensions but the first, which may have any strides, and does not divide
+/// by the length. Real `values` have the first half of their `spectrum` along the last one, and
+/// their inverse spoils it. fftw.cpp implements this, or no_fftw.cpp.
 Plan plan_transform(const Tensor& values, const Tensor& spectrum, Direction direction);
 
-/// What that gives on a GPU. It also runs on the host, where it is several times slower than FFTW.
+/// The same by LibTorch: cuFFT on a GPU, and on the host its own transform.
 Plan plan_with_torch(const Tensor& values, const Tensor& spectrum, Direction direction);
 
 }  // namespace tppinn::reference

@@ -55,8 +55,10 @@ Parity parity_of(const problem::Problem& problem, expr::Axis axis) {
   return parity.lower * parity.upper == 0 ? Parity{} : parity;
 }
 
-Images::Images(const problem::Domain& box, std::array<Index, 2> points, const Parities& parities)
+Images::Images(const problem::Domain& box, Points points, const Parities& parities)
     : domain_(box), points_(points) {
+  if (std::ranges::all_of(parities, [](const Parity& parity) { return parity.copies() == 1; }))
+    return;
   std::vector<double> sources{0};
   std::vector<double> signs{1};
   for (const expr::Axis axis : box.space_axes()) {
@@ -79,10 +81,12 @@ Images::Images(const problem::Domain& box, std::array<Index, 2> points, const Pa
   signs_ = compute::to_tensor(signs);
 }
 
-Tensor Images::of_field(const Tensor& values) const { return of_coefficient(values).mul(signs_); }
+Tensor Images::of_field(const Tensor& values) const {
+  return signs_.defined() ? of_coefficient(values).mul(signs_) : values;
+}
 
 Tensor Images::of_coefficient(const Tensor& values) const {
-  return values.gather(1, sources_.expand_as(values));
+  return sources_.defined() ? values.gather(1, sources_.expand_as(values)) : values;
 }
 
 }  // namespace tppinn::reference

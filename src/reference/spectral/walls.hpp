@@ -5,12 +5,10 @@
 // are alike, and over four times the box if they are not.
 #pragma once
 
+#include "reference/spectral/grid.hpp"
 #include "tppinn/compute/tensor.hpp"
-#include "tppinn/problem/problem.hpp"
 
 namespace tppinn::reference {
-
-using compute::Index;
 
 /// About the two ends of an axis: -1 is odd, 1 is even, and 0 at both leaves the axis as it is.
 struct Parity {
@@ -21,18 +19,18 @@ struct Parity {
 };
 using Parities = std::array<Parity, expr::axis_count>;
 
-/// What the conditions on the problem's one field give; zeros unless both walls are of these kinds.
+/// What the conditions on the problem's fields give; zeros unless both walls are of these kinds.
 Parity parity_of(const problem::Problem& problem, expr::Axis axis);
 
 /// An even grid over a box and its images. Arrays on it are [n, points], with x fastest.
 class Images {
  public:
-  /// `points` along x and y within the box, whose upper ends they leave out.
-  Images(const problem::Domain& box, std::array<Index, 2> points, const Parities& parities);
+  /// `points` within the box, whose upper ends they leave out.
+  Images(const problem::Domain& box, Points points, const Parities& parities);
 
   /// The box with its images.
   [[nodiscard]] const problem::Domain& domain() const { return domain_; }
-  [[nodiscard]] std::array<Index, 2> points() const { return points_; }
+  [[nodiscard]] Points points() const { return points_; }
 
   /// A field's values within the box, continued over the images with its parities.
   [[nodiscard]] Tensor of_field(const Tensor& values) const;
@@ -41,8 +39,9 @@ class Images {
 
  private:
   problem::Domain domain_;
-  std::array<Index, 2> points_;
-  Tensor sources_, signs_;  // by point: the one in the box that it is an image of, and the factor
+  Points points_;
+  // By point: the one in the box that it is an image of, and the factor. Undefined with no images.
+  Tensor sources_, signs_;
 };
 
 }  // namespace tppinn::reference

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include "gpu/fixture.hpp"
+#include "reference/problems.hpp"
+#include "reference/spectral/launch.hpp"
+#include "reference/spectral/stepper.hpp"
 #include "tppinn/chebyshev/gauss_newton.hpp"
 
 namespace tppinn::test {
@@ -96,6 +99,19 @@ TEST_F(StandIn, TakesAnIterationOfConjugateGradientsInAsManyLaunchesOnMorePatche
   EXPECT_EQ(iteration_on("{ x = 4, y = 4 }"), iteration_on("{ x = 7, y = 7 }"));
   // Patches as small as these add the coarse space.
   EXPECT_EQ(iteration_on("{ x = 20, y = 20 }"), iteration_on("{ x = 28, y = 28 }"));
+}
+
+TEST_F(StandIn, TakesASpectralStepWithoutACopyToTheHost) {
+  const problem::Config config = trapped_3d();
+  const reference::SplitSystem system(config.problem);
+  reference::Stepper stepper(config.problem, system, {32, 32, 32}, reference::Scheme::Exponential,
+                             placement.ranks, reference::place_for(gpu.device()));
+  stepper.advance(0, 0.01, {0, 1});
+  launches_and_waits();
+  stepper.advance(0.01, 0.01, {0, 1});
+  const auto [launches, waits] = launches_and_waits();
+  EXPECT_GT(launches, 0);
+  EXPECT_EQ(waits, 0);
 }
 
 }  // namespace
