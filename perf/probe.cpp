@@ -48,7 +48,7 @@ io::Archive first_loss(const stage::RunContext& context) {
   return archive;
 }
 
-/// With TPPINN_RESOLUTION="POINTS STEPS" there is no search.
+/// With TPPINN_RESOLUTION="POINTS STEPS", there is no search.
 io::Archive spectral_solve(stage::RunContext& context) {
   const problem::Problem& problem = context.problem();
   const std::vector<reference::Request> requests{

@@ -1,39 +1,51 @@
-"""One solve of the spectral solver at the resolution that it chose, beside the same on SciPy."""
+"""One solve of the spectral solver beside the same on SciPy, and on one rank beside all."""
 
+import os
 import subprocess
 from pathlib import Path
 
 import h5py
 from common import CONFIGS, PERF, Machine, Record, print_header, print_row, records_of
 
-CASES: dict[str, list[Path | str]] = {
-    "`collision-slow`": [CONFIGS / "droplet/collision-slow.toml"],
-    "2D, in a box of 30": [PERF / "collision-2d.toml", "constants.L=15"],
-    "2D, in a box of 48": [PERF / "collision-2d.toml"],
+# Each with its points and steps, or with none to take those that the solver chooses.
+CASES: dict[str, tuple[str, list[Path | str]]] = {
+    "`collision-slow`": ("", [CONFIGS / "droplet/collision-slow.toml"]),
+    "2D, in a box of 30": ("", [PERF / "collision-2d.toml", "constants.L=15"]),
+    "2D, in a box of 48": ("", [PERF / "collision-2d.toml"]),
+    "3D": ("128 40", [PERF / "collision-3d.toml"]),
 }
-REPEATS = 5
+REPEATS = 2
+
+
+def solve(ranks: int, resolution: str, words: list[Path | str], probe: Path) -> Record:
+    config, *overrides = words
+    command = ["mpirun", "-n", str(ranks), "tppinn-probe", "spectral", config, probe, *overrides]
+    given = {"TPPINN_RESOLUTION": resolution} if resolution else {}
+    subprocess.check_call(command, env=os.environ | given)
+    with h5py.File(probe) as file:
+        return {name: file[name][0] for name in file if name != "answer"}
 
 
 def measure(machine: Machine) -> None:
-    print_header("problem", "points", "steps", "ours, s", "SciPy, s", "times ours", "our search, s")
+    names = ("points", "steps", "ours, s", "SciPy, s", "times ours", "our search, s")
+    print_header("problem", *names, "efficiency", "MB a rank, of one and of all")
     probe = machine.scratch / "spectral.h5"
-    for label, (config, *overrides) in CASES.items():
-        ours: list[Record] = []
-        theirs: list[Record] = []
+    ranks = len(machine.cores)
+    for label, (resolution, words) in CASES.items():
+        runs: list[list[Record]] = [[], [], []]
         for _ in range(REPEATS):
-            ranks = ["mpirun", "-n", str(len(machine.cores))]
-            subprocess.check_call([*ranks, "tppinn-probe", "spectral", config, probe, *overrides])
-            with h5py.File(probe) as file:
-                ours.append({name: file[name][0] for name in file if name != "answer"})
-            workers = ("--workers", len(machine.cores))
-            theirs += records_of(machine.start_peer("scipy_spectral", probe, *workers))
-        if not theirs[0]["difference"] < 1e-7:
-            raise SystemExit(f"SciPy's answer differs by {theirs[0]['difference']:.1e}")
-        mine, other = (min(runs, key=lambda run: run["seconds"]) for runs in (ours, theirs))
+            runs[0].append(solve(1, resolution, words, probe))
+            runs[1].append(solve(ranks, resolution, words, probe))
+            runs[2] += records_of(machine.start_peer("scipy_spectral", probe, "--workers", ranks))
+        alone, mine, other = (min(some, key=lambda run: run["seconds"]) for some in runs)
+        if not other["difference"] < 1e-7:
+            raise SystemExit(f"SciPy's answer differs by {other['difference']:.1e}")
         print_row(
             label,
             *(f"{mine[name]:.0f}" for name in ("points", "steps")),
             *(f"{run['seconds']:.2f}" for run in (mine, other)),
             f"{other['seconds'] / mine['seconds']:.2f}",
-            f"{mine['search_seconds']:.2f}",
+            "" if resolution else f"{mine['search_seconds']:.2f}",
+            f"{alone['seconds'] / mine['seconds'] / ranks:.0%}",
+            f"{alone['megabytes']:.0f}, {mine['megabytes']:.0f}",
         )

@@ -32,7 +32,7 @@ install_environment() {
   echo "dev: installing the toolchain and libraries into .dev/env"
   local tool
   tool=$(installer)
-  rm -rf "$environment" "$root"/build/{cpu,cuda,fuzz,sanitize} "$store/stamps"
+  rm -rf "$environment" "$root"/build/{cpu,cuda,fuzz,package,sanitize} "$store/stamps"
   "$tool" env create --quiet --yes --prefix "$environment" --file "$root/environment.yml"
 }
 

@@ -26,15 +26,26 @@ def start_2d(x: Array, k: Array) -> tuple[Array, Array, float]:
     return 0.8 * sum(map(np.exp, blobs)), k**2 + k[:, None] ** 2, 10
 
 
+def start_3d(x: Array, k: Array) -> tuple[Array, Array, float]:
+    """Those of perf/collision-3d.toml."""
+    plane, squares, _ = start_2d(x, k)
+    return plane * np.exp(-(x**2) / 8)[:, None, None], squares + (k**2)[:, None, None], 1
+
+
 def rest(modes: Array) -> Array:
     """The nonlinear term's transform, but for a factor -i. It spoils `modes`."""
     forward, inverse = (
-        (scipy.fft.fft, scipy.fft.ifft) if modes.ndim == 1 else (scipy.fft.fft2, scipy.fft.ifft2)
+        (scipy.fft.fft, scipy.fft.ifft) if modes.ndim == 1 else (scipy.fft.fftn, scipy.fft.ifftn)
     )
     psi = inverse(modes, overwrite_x=True, workers=arguments.workers)
     size = np.abs(psi)
     if modes.ndim == 1:
         size *= size - 1
+    elif modes.ndim == 3:
+        factor = 2.5 * size
+        factor -= 3
+        size *= size
+        size *= factor
     else:
         size *= size
         size *= np.log(size + 1e-300)
@@ -56,10 +67,10 @@ def phis(z: Array) -> list[Array]:
 def solve(
     half_width: float, points: int, steps: int, is_lawson: bool, shape: tuple[int, ...]
 ) -> Array:
-    times, ny, nx = shape
+    times, nz, ny, nx = shape
     x = np.linspace(-half_width, half_width, points, endpoint=False)
     k = 2 * np.pi * scipy.fft.fftfreq(points, x[1] - x[0])
-    psi, squares, horizon = (start_1d if ny == 1 else start_2d)(x, k)
+    psi, squares, horizon = (start_1d if ny == 1 else start_2d if nz == 1 else start_3d)(x, k)
     h = horizon / steps
     (half, half1, *_), (whole, p1, p2, p3) = phis(-0.25j * h * squares), phis(-0.5j * h * squares)
     if is_lawson:
@@ -69,8 +80,9 @@ def solve(
         tableau = half1 / 2, half1 / 2, half1 * (half - 1) / 2, half1, *last
     a21, a32, a41, a43, b1, b23, b4 = (-1j * h * each for each in tableau)
 
-    modes = scipy.fft.fftn(psi)
-    kept = [psi]
+    modes = scipy.fft.fftn(psi, workers=arguments.workers)
+    every = (slice(None, None, points // nx),) * psi.ndim
+    kept = [psi[every]]
     for step in range(1, steps + 1):
         half_way, all_the_way = half * modes, whole * modes
         n1 = rest(modes)
@@ -83,8 +95,8 @@ def solve(
             term *= factor
             modes += term
         if step % (steps // (times - 1)) == 0:
-            kept.append(scipy.fft.ifftn(modes))
-    return np.reshape(kept, (times, -1, points))[:, :: points // ny, :: points // nx]
+            kept.append(scipy.fft.ifftn(modes, workers=arguments.workers)[every].copy())
+    return np.reshape(kept, shape)
 
 
 def main() -> None:

@@ -9,14 +9,16 @@ namespace {
 /// length moves instead. A miss is trained on from where it stands.
 Proposal adapt_budget(const stage::RunContext& context, stage::ControllerState state,
                       const Report& report, double goal, Outcome outcome) {
-  const double factor = std::pow(report.error.equations / goal, 1 / control.soap_order);
-  const auto steps = static_cast<double>(report.attempt.steps);
-  state.steps = steps * std::clamp(factor, 0.6, outcome == Outcome::Met ? 1.3 : 3.0);
+  const double factor = std::pow(report.error.equations / (control.soap_aim / control.aim * goal),
+                                 1 / control.soap_order);
+  const auto steps = static_cast<double>(report.steps);
+  state.steps = steps * std::clamp(factor, 0.6, 3.0);
   if (may_resize(context) && state.steps > control.many_soap_steps) {
     state.length /= outcome == Outcome::Met ? control.stretch : 2;
     state.steps /= control.stretch;
   } else if (state.steps < control.few_soap_steps) {
-    state.length *= control.stretch;
+    state.length *=
+        std::clamp(control.few_soap_steps / (steps * factor), control.stretch, control.most_pieces);
     state.steps = control.few_soap_steps;
   }
   return {std::move(state), true};
@@ -34,7 +36,9 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
     if (report.steps > control.many_steps) state.length /= control.stretch;
     return {std::move(state), false};
   }
-  if (may_widen(context, attempt, state) && context.tolerance() >= control.soap_reach &&
+  if (may_widen(context, attempt, state) &&
+      report.error.equations > control.far_miss * attempt.target &&
+      context.tolerance() >= control.soap_reach &&
       (context.config.family || !stage::default_waves(context).empty())) {
     state.steps = control.first_soap_steps;
     state.misses.clear();

@@ -28,7 +28,9 @@ StopCheck check_stop(const stage::RunContext& context, const problem::OptimizerP
                         optimizer.method == problem::Method::LevenbergMarquardt;
   if (is_quick && progress.has_converged && !(is_doubtful && has_gained))
     return {"converged", best};
-  if (error.total() <= attempt.target * (is_quick ? control.far_within : 1))
+  if (error.total() <= attempt.target * (is_quick            ? control.far_within
+                                         : attempt.steps > 0 ? control.soap_far_within
+                                                             : 1))
     return {"tolerance", best};
   if (optimizer.steps) return {"", best};
 

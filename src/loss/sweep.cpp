@@ -11,16 +11,20 @@ constexpr double core_flops_between_polls = 1e11;
 constexpr double gpu_flops_between_polls = 1e13;
 // What drawing a point and running its tapes take, in the flops that would take as long.
 constexpr double point_overhead = 2e4;
-// The grid on which the residual is probed. A finer one would cost Adam as much as half its step.
-constexpr Index cells_per_point = 2;
+// The grid on which the residual is probed has two cells for each point. A network with more
+// weights than this has too few points for that to be cheap, and gets a quarter as many.
+constexpr Index small_network = 5000;
 constexpr Index fewest_cells = 1024;
 constexpr Index most_cells = 8192;
 
-std::optional<Sampler> probe_for(const compute::Device& device, const ResidualBlock& block) {
+std::optional<Sampler> probe_for(const compute::Device& device, const ResidualBlock& block,
+                                 Index network_size) {
   const auto* drawn = std::get_if<DrawnPoints>(&block.points);
   if (drawn == nullptr || !drawn->follows_residual) return std::nullopt;
   return Sampler::one_per_cell(
-      device, *drawn, std::clamp(cells_per_point * drawn->count, fewest_cells, most_cells));
+      device, *drawn,
+      std::min(std::max(2 * drawn->count, fewest_cells) / (network_size > small_network ? 4 : 1),
+               most_cells));
 }
 
 }  // namespace
@@ -42,7 +46,7 @@ Sweep<T>::Sweep(const comm::Placement& placement, const network::Architecture& a
                       block.interface,
                       {device, architecture, block.residuals, block.sites},
                       {device, block.points},
-                      probe_for(device, block)});
+                      probe_for(device, block, network_size)});
     shape.make_room_for(blocks.back().formula);
     most_points = std::max(most_points, block.point_count());
   }

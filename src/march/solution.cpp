@@ -43,6 +43,31 @@ void write_stages(const stage::RunContext& context, const ReferenceSolution& ref
   writer.finish(summary);
 }
 
+/// The reference's own observables, from the exact solution or from a spectral solve.
+void write_reference_integrals(const stage::RunContext& context, const ReferenceSolution& reference,
+                               SolutionFile& file, const std::string& group) {
+  const problem::Problem& problem = context.problem();
+  if (problem.observables.empty() || reference.kind() == "none") return;
+  const Index times = reference.grid().shape()[0];
+  const auto requests = requests_for(context, reference.grid(), {0, times});
+  GridSampler fields = [&](const reference::Request& request) {
+    return reference::sample_exact(problem, request);
+  };
+  try {
+    if (reference.kind() == "spectral") {
+      fields = fourier_sampler(
+          context, requests.back(),
+          reference::solve_spectral(problem, requests, context.ranks()).answers.back());
+    }
+  } catch (const reference::NotApplicable&) {
+    return;
+  }
+  SolutionWriter writer(context, reference, file, times, group + "reference/");
+  writer.integrate({0, times}, {}, fields);
+  Summary unused;
+  writer.finish(unused);
+}
+
 /// Each on the run's own grid, beside a reference that this rank solves alone.
 void write_members(const stage::RunContext& context, const problem::Family& family,
                    const problem::Grid& grid, const store::FolderPaths& paths, SolutionFile& file,
@@ -58,6 +83,7 @@ void write_members(const stage::RunContext& context, const problem::Family& fami
     const std::string group = store::member_group(summary.members.size());
     Summary& own = summary.members.emplace_back();
     write_stages(member, reference, paths, file, group, own);
+    write_reference_integrals(member, reference, file, group);
     for (std::size_t n = 0; n < problem.parameters.size(); ++n) {
       file.rest.arrays[group + "parameters/" + family.problem.unknowns[n].name] =
           compute::to_tensor(std::span(&problem.parameters[n], 1));

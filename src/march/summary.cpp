@@ -116,7 +116,10 @@ void write_summary(const stage::RunContext& context, const Summary& summary, con
                                      {"chemical_potentials", state.chemical_potentials},
                                      {"energy", state.energy}});
   }
-  if (const auto& family = context.config.family) add_family(*family, summary, json);
+  if (const auto& family = context.config.family) {
+    add_family(*family, summary, json);
+    json["observables"] = Json::parse(context.config.resolved_json).at("observables");
+  }
   for (const auto& [record, errors] : summary.stages) {
     json["stages"].push_back(
         {{"edges", {record.attempt.time.lower, record.attempt.time.upper}},

@@ -59,12 +59,14 @@ double patched_entries(const RunContext& context, const network::Architecture& a
 
 /// A patch has some vectors, its traces, and at worst a slope for each equation, derivative and
 /// point. All share the basis in both precisions, and a few blocks of the preconditioner.
+/// The finer solution has all that again, with more terms.
 Footprint batched_footprint(const RunContext& context, const network::Architecture& architecture) {
   constexpr double points_per_term = 3;
   constexpr double own_vectors = 14;
   constexpr double whole_vectors = 8;
   constexpr double shared_blocks = 16;
   constexpr double iterations = 15;
+  constexpr double finer_terms = 1.5;
   const auto terms = static_cast<double>(architecture.degrees.size());
   const double components = context.problem().components();
   const double size = components * terms;
@@ -76,9 +78,11 @@ Footprint batched_footprint(const RunContext& context, const network::Architectu
   return {.parameters = parameters,
           .has_gram = false,
           .gram_bytes = 0,
-          .bytes = (mine * size * ((8 * own_vectors) + (4 * symbols * points_per_term))) +
-                   (8 * whole_vectors * static_cast<double>(parameters)) +
-                   (8 * size * size * (shared_blocks + (mine / 32))),
+          .bytes =
+              ((1 + finer_terms) * mine * size *
+               ((8 * own_vectors) + (4 * symbols * points_per_term))) +
+              (8 * whole_vectors * static_cast<double>(parameters)) +
+              ((1 + (finer_terms * finer_terms)) * 8 * size * size * (shared_blocks + (mine / 32))),
           .flops = iterations * static_cast<double>(partition.count()) * size *
                    ((8 * points_per_term * terms) + (2 * size))};
 }

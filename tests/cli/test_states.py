@@ -88,7 +88,9 @@ def test_a_mixture_has_its_norms_and_stands_still():
     settings = ["initial={psi='ground_state(2.2)', phi='ground_state(1.8)'}", "domain.t=[0, 5]"]
     config = CONFIGS / "droplet/imbalanced.toml"
     found, report = start_of(config, *settings, "reference.tolerance=1e-7")
-    for name, norm, mu in zip(("phi", "psi"), (1.8, 2.2), report["chemical_potentials"], strict=True):
+    for name, norm, mu in zip(
+        ("phi", "psi"), (1.8, 2.2), report["chemical_potentials"], strict=True
+    ):
         first, last = found[name]
         assert 60 * np.mean(abs(first) ** 2) == pytest.approx(norm, rel=1e-6)
         assert abs(last - first * np.exp(-5j * mu)).max() < 1e-6

@@ -61,13 +61,18 @@ struct ControlOptions {
   /// tolerance is within its reach; if not, from the second number on.
   Index most_lm_weights = 5000, most_lm_weights_if_fine = 12000;
   double soap_reach = 1e-4;
-  /// The width of a default network once Levenberg-Marquardt has stalled on waves or on a family.
+  /// A default network that misses its target so many times over, on waves or on a family, gives
+  /// way to one this wide.
+  double far_miss = 3;
   Index soap_neurons = 64;
   /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
   /// than the second is too short, and one that needs more than the third too long.
-  double first_soap_steps = 600, few_soap_steps = 500, many_soap_steps = 2000;
+  double first_soap_steps = 800, few_soap_steps = 600, many_soap_steps = 3500;
   /// Its error falls about as this power of the budget.
   double soap_order = 1.2;
+  /// That is steady enough to aim this near the target. Most of the gain comes at the budget's end,
+  /// so it stops sooner only within the second part of the target.
+  double soap_aim = 0.9, soap_far_within = 0.5;
 
   // When an optimiser stops.
 

@@ -48,6 +48,8 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
     }
     k.points.row(PointWeight)[p] = p < k.valid ? k.weight * spacing : 0;
   }
+  // Each member of a family has to meet the tolerance, and those at the ends of a range have
+  // neighbours on one side only. So they get more points, with no less weight.
   for (Index row = PointData; row < k.points.rows; ++row) {
     const Interval& range = k.ranges[row - PointData];
     const std::uint64_t key = derive_key(k.key, row + 2);
@@ -56,7 +58,7 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
       const std::uint64_t n = k.first + (p < k.valid ? p : 0);
       const double unit =
           (static_cast<double>(shuffle(n)) + uniform(key, n)) / static_cast<double>(k.count);
-      k.points.row(row)[p] = range.lower + (unit * range.length());
+      k.points.row(row)[p] = range.lower + (unit * unit * (3 - (2 * unit)) * range.length());
     }
   }
 }

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
-from . import curves, fields
+from . import curves, family, fields
 from .run import BadInput, Run
 from .solution import Solution
 
@@ -71,7 +71,13 @@ FIGURES: dict[str, Maker] = {
     "losses": lambda run, _: curves.figure_of(curves.loss_panels(run)),
     "series": lambda run, _: curves.figure_of(curves.series_panels([run])),
     "unknowns": lambda run, _: curves.figure_of(curves.unknown_panels(run)),
+    "parameters": lambda run, _: family.figure(run),
 }
+
+
+def setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    return name.strip(), float(value)
 
 
 def parse() -> argparse.Namespace:
@@ -91,13 +97,21 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--times", nargs="+", type=float, default=[], help="of sections and snapshots"
     )
+    parser.add_argument(
+        "--at",
+        nargs="+",
+        type=setting,
+        default=[],
+        metavar="NAME=VALUE",
+        help="a family's parameters [typical ones]",
+    )
     parser.add_argument("--format", choices=("png", "pdf"), default="png")
     parser.add_argument("--output", type=Path, metavar="DIR", help="[the first RUN/figures]")
     return parser.parse_args()
 
 
 def draw(arguments: argparse.Namespace) -> None:
-    runs = [Run(folder) for folder in arguments.runs]
+    runs = [Run(folder, dict(arguments.at)) for folder in arguments.runs]
     run = runs[0]
     folder = arguments.output or run.folder / "figures"
     written = []

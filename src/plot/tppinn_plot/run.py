@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,8 @@ def columns_of(text: str) -> dict[str, Array]:
 
 
 class Run:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, chosen: dict[str, float] | None = None) -> None:
+        """`chosen` has values for some of a family's parameters; the rest are typical."""
         self.folder = folder
         self.stage_files = sorted(folder.glob("stages/*.h5"), key=lambda path: int(path.stem))
         summary = folder / "summary.json"
@@ -56,6 +58,13 @@ class Run:
             raise BadInput(f"{folder} is not a run's folder: it has no summary.json")
         self.summary: dict[str, Any] = json.loads(summary.read_bytes()) if summary.exists() else {}
         self.title = str(self.summary.get("title", folder.name))
+        self.chosen = chosen or {}
+        parameters = self.summary.get("parameters", {})
+        if unknown := self.chosen.keys() - parameters.keys():
+            raise BadInput(f"--at: {folder} has no parameter '{min(unknown)}'")
+        self.member = {name: each["typical"] for name, each in parameters.items()} | self.chosen
+        if self.member:
+            self.title += ": " + ", ".join(f"{n} = {v:.4g}" for n, v in self.member.items())
 
     @property
     def ansatz(self) -> str:
@@ -111,7 +120,7 @@ class Run:
     def solution(self) -> Solution | None:
         path = self.folder / "solution.h5"
         is_current = self.summary.get("status") != "running" or not self.stage_files
-        if not (path.exists() and is_current):
+        if self.chosen or not (path.exists() and is_current):
             return self.evaluate_stages() if self.stage_files else None
         return Solution.from_file(open_file(path), {n: ends[1] for n, ends in self.box.items()})
 
@@ -121,16 +130,22 @@ class Run:
         times, nodes = PREVIEW_GRIDS[len(self.space)]
         axes = {"t": np.linspace(first["t"][0], last["t"][-1], times)}
         axes |= {name: np.linspace(*ends, nodes) for name, ends in reversed(self.box.items())}
+        return Solution(axes, self.evaluate(axes))
+
+    def evaluate(self, grid: dict[str, Array], expressions: Sequence[str] = ()) -> dict[str, Array]:
+        """The expressions, or the fields, with a dimension for each of the grid's axes."""
+        axes = grid | {n: np.array([v]) for n, v in self.member.items() if n not in grid}
         points = np.stack([a.ravel() for a in np.meshgrid(*axes.values(), indexing="ij")], 1)
         program = shutil.which("tppinn-mpi", path=Path(sys.argv[0]).parent) or "tppinn-mpi"
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             np.savetxt(file.name, points, delimiter=",", header=",".join(axes), encoding="utf-8")
             command = [program, "eval", str(self.folder.resolve()), file.name]
+            command += [f"({text})" for text in expressions]
             done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         if done.returncode != 0:
             raise BadInput(done.stderr.strip())
         fields = {n: c for n, c in columns_of(done.stdout).items() if n not in axes}
         for name in [name.removesuffix("_imag") for name in fields if name.endswith("_imag")]:
             fields[name] = fields.pop(f"{name}_real") + 1j * fields.pop(f"{name}_imag")
-        shape = [len(axis) for axis in axes.values()]
-        return Solution(axes, {name: column.reshape(shape) for name, column in fields.items()})
+        shape = [len(axis) for axis in grid.values()]
+        return {name: column.reshape(shape) for name, column in fields.items()}

@@ -37,7 +37,7 @@ Tensor least_of(const Tensor& kinetic) {
 }  // namespace
 
 Descent::Descent(const problem::Domain& domain, const Hamiltonian& hamiltonian, Index points,
-                 const Parities& parities, const std::optional<std::array<double, 3>>& centre)
+                 const Parities& parities)
     : domain_(domain),
       hamiltonian_(&hamiltonian),
       points_(grid_points(domain, points)),
@@ -54,14 +54,9 @@ Descent::Descent(const problem::Domain& domain, const Hamiltonian& hamiltonian, 
   for (const Hamiltonian::Part& part : hamiltonian.parts) species.push_back(part.species);
   norms_ = compute::to_tensor(norms).unsqueeze(1);
   species_of_parts_ = at::tensor(species);
-  if (centre) {
-    centre_ = *centre;
-  } else {
-    find_centre();
-  }
   if (species.size() == norms.size()) return;
 
-  const Tensor from_centre = offsets();
+  const Tensor from_centre = offsets({});
   const Tensor is_off_axis = from_centre[0].ne(0).logical_or_(from_centre[1].ne(0));
   std::vector<Tensor> phases;
   for (const Hamiltonian::Part& part : hamiltonian.parts) {
@@ -73,7 +68,8 @@ Descent::Descent(const problem::Domain& domain, const Hamiltonian& hamiltonian, 
   phases_ = at::stack(phases);
 }
 
-void Descent::find_centre() {
+std::array<double, 3> Descent::centre() const {
+  std::array<double, 3> place{};
   const Tensor trap =
       linearise(at::zeros({norms_.size(0), places_.size(1)}, at::kDouble)).potential.sum(0);
   const Tensor is_lowest = trap.eq(trap.min());
@@ -81,18 +77,22 @@ void Descent::find_centre() {
     const Tensor along = places_[axis].masked_select(is_lowest);
     const bool is_flat =
         along.min().equal(places_[axis].min()) && along.max().equal(places_[axis].max());
-    centre_[axis] = is_flat ? domain_.box[axis].middle() : along.mean().item<double>();
+    place[axis] = is_flat ? domain_.box[axis].middle() : along.mean().item<double>();
   }
+  return place;
 }
 
 // Rounding must not move a point off the axis of a vortex.
-Tensor Descent::offsets() const {
-  Tensor all = places_.sub(compute::to_tensor(centre_).unsqueeze(1));
+Tensor Descent::offsets(std::array<double, 3> from) const {
+  if (species_of_parts_.numel() > norms_.numel()) {
+    for (const expr::Axis axis : {expr::X, expr::Y}) from[axis] = domain_.box[axis].middle();
+  }
+  Tensor all = places_.sub(compute::to_tensor(from).unsqueeze(1));
   return all.masked_fill_(all.abs().lt(1e-12 * domain_.box[expr::X].length()), 0);
 }
 
 Tensor Descent::bump() const {
-  const Tensor scaled = offsets();
+  const Tensor scaled = offsets(centre());
   for (const expr::Axis axis : domain_.space_axes())
     scaled[axis].mul_(16 / domain_.box[axis].length());
   std::vector<Tensor> bumps;
@@ -136,9 +136,10 @@ Tensor Descent::relax(Tensor state, double converged) const {
       return filtered(values.mul(damping), inverse).mul_(damping);
     };
     // Along the spheres of these norms, in the preconditioner's metric.
-    const Tensor move = precondition(here.slope);
+    Tensor move = precondition(here.slope);
     const Tensor outward = precondition(state);
-    move.sub_(outward.mul_(dot(move, state).div_(dot(outward, state)))).mul_(signs);
+    move =
+        symmetric(move.sub_(outward.mul_(dot(move, state).div_(dot(outward, state))))).mul_(signs);
     const double change = move.norm(2, {1}).div(state.norm(2, {1})).max().item<double>();
     if (change < converged) return state;
     if (!std::isfinite(change)) break;
@@ -164,7 +165,8 @@ double Descent::flow(const Tensor& state) const {
   const Tensor stiffness = kinetic(state).abs_();
   // The longest wave's energy stands in for that of a state that has none.
   const Tensor sizes = filtered(state, stiffness.add(least_of(stiffness))).norm(2, {1});
-  double most = 0;
+  const Tensor slope = linearise(state).slope;
+  auto most = slope.sub(symmetric(slope)).norm(2, {1}).div_(sizes).max().item<double>();
   for (Index n = 0; const Hamiltonian::Species& species : hamiltonian_->species) {
     const Tensor parts =
         images_.of_coefficient(evaluate({species.flow[0], species.flow[1]}, state));
@@ -270,7 +272,7 @@ Descent::Linearised Descent::linearise(const Tensor& state) const {
   }
   const Tensor outputs = evaluate(expressions, state);
   return {in_phase(images_.of_field(outputs.slice(0, 0, parts))),
-          images_.of_coefficient(outputs.slice(0, parts))};
+          symmetric(images_.of_coefficient(outputs.slice(0, parts)))};
 }
 
 Tensor Descent::kinetic(const Tensor& state) const {
@@ -307,8 +309,16 @@ Tensor Descent::filtered(const Tensor& state, const Tensor& by_mode) const {
   return in_phase(fourier_.inverse(fourier_.forward(with_phases(state)).mul_(factors)));
 }
 
+Tensor Descent::symmetric(Tensor state) const {
+  if (!phases_.defined()) return state;
+  state = state.unflatten(1, {-1, points_[expr::Y], points_[expr::X]});
+  for (const Index dimension : {-1, -2})
+    state = state.add(state.flip(dimension).roll(1, dimension));
+  return state.add(state.transpose(-1, -2)).div_(8).reshape({state.size(0), -1});
+}
+
 Tensor Descent::constrained(const Tensor& state) const {
-  const Tensor field = images_.of_field(state);
+  const Tensor field = symmetric(images_.of_field(state));
   return field.mul(norms_.div(cell_).sqrt_().div_(field.norm(2, {1}, true)));
 }
 

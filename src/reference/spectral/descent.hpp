@@ -3,7 +3,7 @@
 // For i psi_t = H(psi), a real state u sinks to the least energy at its norm under
 // u_tau = -(H(u) - mu u). The steps are preconditioned for both the kinetic term and the trap, so
 // their length depends on neither the grid nor the box, and they stop exactly where H(u) = mu u.
-// A vortex keeps its phase throughout, or it would split, or leave.
+// A vortex keeps its phase and a square's symmetries throughout, or it would split, or leave.
 #pragma once
 
 #include "reference/spectral/fourier.hpp"
@@ -16,12 +16,12 @@ namespace tppinn::reference {
 class Descent {
  public:
   /// `points` along x within the box. An axis with no parity is taken as periodic. A vortex turns
-  /// about the z axis through `centre`; with none, that is the bottom of the trap, or else the
-  /// middle of the box.
+  /// about the middle of the box, which must be square across z.
   Descent(const problem::Domain& domain, const Hamiltonian& hamiltonian, Index points,
-          const Parities& parities, const std::optional<std::array<double, 3>>& centre);
+          const Parities& parities);
 
-  [[nodiscard]] const std::array<double, 3>& centre() const { return centre_; }
+  /// The bottom of the trap, or the middle of the box if there is none.
+  [[nodiscard]] std::array<double, 3> centre() const;
   /// A bump at the centre.
   [[nodiscard]] Tensor bump() const;
   /// A state of a coarser grid with the same images.
@@ -63,8 +63,10 @@ class Descent {
   /// With the walls' parities, and at the norms.
   [[nodiscard]] Tensor constrained(const Tensor& state) const;
   [[nodiscard]] Tensor sample(const Tensor& state, Points points) const;
-  [[nodiscard]] Tensor offsets() const;
-  void find_centre();
+  /// [3, points].
+  [[nodiscard]] Tensor offsets(std::array<double, 3> from) const;
+  /// For a vortex, the mean over the symmetries.
+  [[nodiscard]] Tensor symmetric(Tensor state) const;
 
   problem::Domain domain_;
   const Hamiltonian* hamiltonian_;
@@ -76,7 +78,6 @@ class Descent {
   Tensor norms_;   // [species, 1]
   Tensor species_of_parts_;
   Tensor phases_;  // [parts, points]; undefined without a vortex
-  std::array<double, 3> centre_{};
   double cell_;
 };
 

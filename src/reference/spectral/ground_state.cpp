@@ -35,9 +35,15 @@ constexpr double evenness = 1e-3;
 
 /// Gives its parity to an axis that has none yet and whose walls the state reaches, if there is
 /// one.
-bool add_images(const problem::Problem& problem, const Descent& descent, const Tensor& state,
-                double roughness, Parities& parities) {
+bool add_images(const problem::Problem& problem, bool is_vortex, const Descent& descent,
+                const Tensor& state, double roughness, Parities& parities) {
   for (const expr::Axis axis : problem.domain.space_axes()) {
+    if (is_vortex && axis != expr::Z) {
+      if (descent.level_at_ends(state, axis) <= (ringing * roughness) + unfelt_without_images)
+        continue;
+      throw NotApplicable(
+          "the vortex reaches the ends of the box; widen it, or raise the norm if it is not bound");
+    }
     if (problem.domain.periodic[axis] || parities[axis].copies() > 1) continue;
     const Parity parity = parity_of(problem, axis);
     const bool has_images = parity.copies() > 1;
@@ -74,12 +80,30 @@ void require_bound(const Descent& descent, const Tensor& state) {
       "norm, add a trap, or widen a box that is no larger than the droplet");
 }
 
+/// The largest part of the box that is square across z, about a vortex's axis.
+problem::Domain square_about(const std::array<double, 3>& centre, problem::Domain domain) {
+  double half = INFINITY;
+  for (const expr::Axis axis : {expr::X, expr::Y})
+    half = std::min(
+        {half, centre[axis] - domain.box[axis].lower, domain.box[axis].upper - centre[axis]});
+  if (half <= 0) throw NotApplicable("the bottom of the trap is at an end of the box");
+  for (const expr::Axis axis : {expr::X, expr::Y}) {
+    if (2 * half < domain.box[axis].length()) domain.periodic[axis] = false;
+    domain.box[axis] = {centre[axis] - half, centre[axis] + half};
+  }
+  return domain;
+}
+
 void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
-  const problem::Domain& domain = problem.domain;
+  problem::Domain domain = problem.domain;
   require_space(domain);
   const Hamiltonian hamiltonian(problem, wanted);
   const Effort& effort = efforts.at(domain.dimensions() - 1);
   Parities parities{};
+  const bool is_vortex = hamiltonian.parts.size() > hamiltonian.species.size();
+  if (is_vortex)
+    domain =
+        square_about(Descent(domain, hamiltonian, effort.first_points, parities).centre(), domain);
   std::optional<Descent> coarser;
   Tensor state;
   for (Index points = effort.first_points;;) {
@@ -87,13 +111,12 @@ void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
       throw NotApplicable(
           "the state is too sharp for any grid; it may be collapsing, or the equation singular");
     }
-    Descent descent(domain, hamiltonian, points, parities,
-                    coarser ? std::optional(coarser->centre()) : std::nullopt);
+    Descent descent(domain, hamiltonian, points, parities);
     state = coarser ? descent.start_from(*coarser, state) : descent.bump();
     // A grid that is too coarse only has to bring the state near.
     const auto roughness = [&] { return descent.roughness(state, effort.upper_part); };
     state = descent.relax(state, std::max(effort.converged, effort.resolved / 2));
-    if (add_images(problem, descent, state, roughness(), parities)) {
+    if (add_images(problem, is_vortex, descent, state, roughness(), parities)) {
       points = effort.first_points;
       coarser.reset();
       continue;
@@ -107,8 +130,8 @@ void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
     state = descent.relax(state, effort.converged);
     if (descent.flow(state) > most_flow) {
       throw NotApplicable(
-          hamiltonian.parts.size() > hamiltonian.species.size()
-              ? "the trap or the box is not round about the vortex, so it does not stand still"
+          is_vortex
+              ? "the trap is not round about the vortex, so it does not stand still"
               : "a term with i times a first derivative makes the state flow, so it is not real");
     }
     std::vector<expr::Table> tables = descent.tabulate(state);

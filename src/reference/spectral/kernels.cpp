@@ -55,31 +55,40 @@ TPPINN_KERNEL void apply(const Evaluate& work, Index slot) {
   }
 }
 
+// Most factors are used twice, as a rotation's are, so each is fetched once for a run of modes.
 TPPINN_KERNEL void apply(const Combine& work, Index item) {
+  constexpr int remembered = lanes == 1 ? 1 : 16;
   const Index first = item * lanes;
   double sum[2 * lanes] = {};
-  double gathered[lanes];
+  double factors[remembered][2 * lanes];  // each twice, for a real and an imaginary part
+  int held[remembered];
+  for (int& factor : held) factor = -1;
   for (const Product* term = work.products; term != work.products + work.count; ++term) {
-    const double* factor = work.factors + (term->factor * work.class_count);
-    if (work.classes == nullptr) {
-      factor += first;
-    } else {
-      for (Index n = 0; n < lanes; ++n) gathered[n] = factor[work.classes[first + n]];
-      factor = gathered;
+    double* __restrict__ factor = factors[term->factor % remembered];
+    if (held[term->factor % remembered] != term->factor) {
+      held[term->factor % remembered] = term->factor;
+      const double* __restrict__ table = work.factors + (term->factor * work.class_count);
+      if (work.classes == nullptr) {
+        for (Index n = 0; n < lanes; ++n) factor[2 * n] = factor[(2 * n) + 1] = table[first + n];
+      } else {
+        for (Index n = 0; n < lanes; ++n)
+          factor[2 * n] = factor[(2 * n) + 1] = table[work.classes[first + n]];
+      }
     }
-    const double* source = work.rows + (2 * ((term->source * work.modes) + first));
+    const double* __restrict__ source = work.rows + (2 * ((term->source * work.modes) + first));
     const double sign = term->unit == Product::One || term->unit == Product::I ? 1 : -1;
     if (term->unit < Product::I) {
-      for (Index n = 0; n < lanes; ++n) {
-        sum[2 * n] += sign * factor[n] * source[2 * n];
-        sum[(2 * n) + 1] += sign * factor[n] * source[(2 * n) + 1];
-      }
+      for (Index n = 0; n < 2 * lanes; ++n) sum[n] += sign * factor[n] * source[n];
     } else {
-      for (Index n = 0; n < lanes; ++n) {
-        sum[2 * n] -= sign * factor[n] * source[(2 * n) + 1];
-        sum[(2 * n) + 1] += sign * factor[n] * source[2 * n];
+      for (Index n = 0; n < 2 * lanes; n += 2) {
+        sum[n] -= sign * factor[n] * source[n + 1];
+        sum[n + 1] += sign * factor[n + 1] * source[n];
       }
     }
+#ifndef __CUDA_ARCH__
+    // The rows are more streams than the processor follows by itself.
+    for (Index n = 0; n < 2 * lanes; n += 8) __builtin_prefetch(source + (2 * lanes) + n);
+#endif
     if (term->result < 0) continue;
     double* result = work.rows + (2 * ((term->result * work.modes) + first));
     for (Index n = 0; n < 2 * lanes; ++n) {
