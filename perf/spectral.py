@@ -17,9 +17,10 @@ CASES: dict[str, tuple[str, list[Path | str]]] = {
 REPEATS = 2
 
 
-def solve(ranks: int, resolution: str, words: list[Path | str], probe: Path) -> Record:
+def solve(cores: list[int], resolution: str, words: list[Path | str], probe: Path) -> Record:
     config, *overrides = words
-    command = ["mpirun", "-n", str(ranks), "tppinn-probe", "spectral", config, probe, *overrides]
+    launcher = ["taskset", "--cpu-list", ",".join(map(str, cores)), "mpirun", "-n", str(len(cores))]
+    command = [*launcher, "tppinn-probe", "spectral", config, probe, *overrides]
     given = {"TPPINN_RESOLUTION": resolution} if resolution else {}
     subprocess.check_call(command, env=os.environ | given)
     with h5py.File(probe) as file:
@@ -34,8 +35,8 @@ def measure(machine: Machine) -> None:
     for label, (resolution, words) in CASES.items():
         runs: list[list[Record]] = [[], [], []]
         for _ in range(REPEATS):
-            runs[0].append(solve(1, resolution, words, probe))
-            runs[1].append(solve(ranks, resolution, words, probe))
+            runs[0].append(solve(machine.cores[:1], resolution, words, probe))
+            runs[1].append(solve(machine.cores, resolution, words, probe))
             runs[2] += records_of(machine.start_peer("scipy_spectral", probe, "--workers", ranks))
         alone, mine, other = (min(some, key=lambda run: run["seconds"]) for some in runs)
         if not other["difference"] < 1e-7:

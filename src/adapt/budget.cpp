@@ -10,12 +10,12 @@
 namespace tppinn::adapt {
 
 double error_budget(const stage::RunContext& context, const stage::Attempt& attempt) {
-  // What SOAP leaves is rough, so its residual overstates the error. But a family's worst
-  // member has about twice the error that the residual shows for all.
-  const bool is_measured = stage::is_batched(context, attempt) ||
-                           (attempt.steps > 0 && !context.config.family &&
-                            !context.problem().is_inverse() && !context.is_ill_posed);
+  // What SOAP leaves is rough, so its residual overstates the error.
+  const bool is_measured =
+      stage::is_batched(context, attempt) ||
+      (attempt.steps > 0 && !context.problem().is_inverse() && !context.is_ill_posed);
   const double share = !context.problem().unknowns.empty() ? control.unknowns_share
+                       : context.config.family             ? control.family_share
                        : is_measured                       ? control.measured_share
                                                            : control.residual_share;
   return share * context.config.training.tolerance.value_or(0);

@@ -57,7 +57,9 @@ std::optional<stage::ControllerState> next_pass(const stage::RunContext& context
   stage::ControllerState next;
   next.pass = state.pass + 1;
   next.last_pass = {ledger.whole.span, error};
-  next.caution = std::max(least, state.caution * control.pass_aim * context.tolerance() / error);
+  next.caution =
+      std::max(least, state.caution * (is_network ? control.network_pass_aim : control.pass_aim) *
+                          context.tolerance() / error);
   // A network that cannot come near would only spend its steps.
   if (is_network && next.caution == least) return std::nullopt;
   next.foreseen = stage::sizes_of(context, ledger.whole);

@@ -16,8 +16,9 @@ struct ControlOptions {
   /// and one that was judged from residuals.
   double margin = 1.4, residual_margin = 3;
   /// The local errors' share of the tolerance. The rest is for their growth, and for what residuals
-  /// do not show. An unknown can hang on a small part of the fields.
-  double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05;
+  /// do not show. An unknown can hang on a small part of the fields. A family's worst member has
+  /// about twice the error that the residual shows for all.
+  double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05, family_share = 0.15;
   /// Rounding keeps patches' local errors from going much lower, and stalling a network's.
   double least_local_error = 1e-11, least_network_error = 1e-7;
   /// Until a driven field has grown, it counts as this much of its drive. Too little costs a few
@@ -30,7 +31,8 @@ struct ControlOptions {
   // Another pass.
 
   /// It aims at this part of the tolerance, since one pass's growth is a rough guide to the next's.
-  double pass_aim = 0.2;
+  /// A network pays too dearly for that much room.
+  double pass_aim = 0.2, network_pass_aim = 0.4;
   /// Errors may stop growing, so their growth is foreseen only so far.
   double most_foreseen_growth = 300;
   /// A pass that has come so far is finished, and then judged by what it has.

@@ -43,7 +43,8 @@ def draw(axes: Axes, run: Run, name: str, swept: dict[str, Array]) -> None:
     *places, checks = members_values(run, name, list(swept))
     if others:
         mesh = axes.pcolormesh(swept[first], swept[others[0]], values.T, shading="gouraud")
-        axes.scatter(*places, c=checks, norm=mesh.norm, edgecolors="white", s=60, clip_on=False)
+        colours = mesh.to_rgba(checks)
+        axes.scatter(places[0], places[1], 60, colours, edgecolors="white", clip_on=False)
         axes.figure.colorbar(mesh, ax=axes)
         axes.set_ylabel(others[0], parse_math=False)
     else:

@@ -16,12 +16,22 @@ namespace tppinn::reference {
 namespace {
 
 constexpr double two_pi = 2 * std::numbers::pi;
-// Rows are sorted into parcels while they are still in a core's cache, which holds so many points.
-constexpr Index cached_points = 1 << 14;
+// Of each field, in a core's cache.
+constexpr Index cached_points = 1 << 12;
+// A cache line of padding keeps the fields in different sets of the cache.
+constexpr Index padding = 8;
 
 Index divided_rows(Points points) {
   if (points[1] > 1) return points[points[2] > 1 ? 2 : 1];
   return Index{1} << (std::countr_zero(static_cast<std::uint64_t>(points[0])) / 2);
+}
+
+/// The passes in turn; for the inverse, the last first.
+Plan in_turn(std::vector<Plan> passes, Direction direction = Direction::Forward) {
+  if (direction == Direction::Inverse) std::ranges::reverse(passes);
+  return [passes = std::move(passes)] {
+    for (const Plan& pass : passes) pass();
+  };
 }
 
 Tensor counting(comm::Range range) { return at::arange(range.first, range.end(), at::kDouble); }
@@ -34,7 +44,7 @@ Index Fourier::most_ranks(Points points) {
 }
 
 Fourier::Fourier(const problem::Domain& domain, Points points, comm::Communicator ranks,
-                 at::Device place)
+                 at::Device place, Index fields)
     : domain_(domain),
       ranks_(std::move(ranks)),
       points_(points),
@@ -42,14 +52,19 @@ Fourier::Fourier(const problem::Domain& domain, Points points, comm::Communicato
       length_(total(points) / rows_),
       line_(std::min(length_, points[0])),
       columns_(length_ / line_ * ((line_ / 2) + 1)),
-      width_(compute::ceil_div(columns_, ranks_.size()) | 1) {
-  if (ranks_.size() == 1) return;
+      width_(compute::ceil_div(columns_, ranks_.size()) | 1),
+      batch_(ranks_.share(rows_).count) {
   const comm::Range mine = ranks_.share(rows_);
+  // Each of several threads needs enough to be worth waking.
+  const Index threads = at::get_num_threads();
+  if (place.is_cpu())
+    batch_ = std::min(batch_,
+                      threads * compute::ceil_div(cached_points * (threads > 1 ? 4 : 1), length_));
+  values_ = new_view({fields, (batch_ * length_) + padding}, at::kDouble, place);
+  if (ranks_.size() == 1) return;
   const Index padded = ranks_.size() * width_;
-  const Index cached = at::get_num_threads() * compute::ceil_div(cached_points, length_);
-  buffer_ = new_view({place.is_cuda() ? mine.count : std::min(mine.count, cached), padded},
-                     at::kComplexDouble, place);
-  parcels_ = new_view({ranks_.size(), mine.count * width_}, at::kComplexDouble, place);
+  buffer_ = new_view({batch_, padded}, at::kComplexDouble, place);
+  parcels_ = new_view({fields, ranks_.size(), mine.count * width_}, at::kComplexDouble, place);
   if (points[1] > 1) return;
   const c10::complex<double> turn(0, -two_pi / static_cast<double>(points[0]));
   twiddles_ = counting(mine).unsqueeze(1).mul(counting({0, padded})).mul(turn).exp().to(place);
@@ -108,75 +123,87 @@ Tensor Fourier::multiplicity() const {
   return along.remainder(line_ / 2).ne(0).to(at::kDouble).add_(1).repeat(rows_);
 }
 
-void Fourier::plan_rows(const Tensor& values, const Tensor& spectrum, Direction direction,
-                        std::vector<Plan>& passes) const {
-  const auto transform = [&](const Tensor& rows, const Tensor& padded) {
-    const Tensor kept = padded.narrow(1, 0, columns_);
-    passes.push_back(length_ == line_
-                         ? plan_transform(rows, kept, direction)
-                         : plan_transform(rows.unflatten(1, {-1, line_}),
-                                          kept.unflatten(1, {length_ / line_, -1}), direction));
-  };
-  if (ranks_.size() == 1) {
-    transform(values, spectrum);
-    return;
-  }
+Plan Fourier::plan_along(const Tensor& values, const Tensor& padded, Direction direction) const {
+  const Tensor kept = padded.narrow(1, 0, columns_);
+  if (length_ == line_) return plan_transform(values.view({-1, line_}), kept, direction);
+  const Index lines = length_ / line_;
+  return plan_transform(values.view({-1, lines, line_}), kept.unflatten(1, {lines, -1}), direction);
+}
 
-  const comm::Range mine = ranks_.share(rows_);
-  for (Index first = 0; first < mine.count; first += buffer_.size(0)) {
-    const Index count = std::min(buffer_.size(0), mine.count - first);
-    transform(values.narrow(0, first, count), buffer_.narrow(0, 0, count));
-    const kernels::Sort sort{.rows = doubles(buffer_),
-                             .parcels = doubles(parcels_) + (2 * first * width_),
-                             .own = doubles(spectrum[mine.first + first]),
-                             .twiddles = doubles(twiddles_.defined() ? twiddles_[first] : Tensor()),
-                             .count = count,
-                             .ranks = ranks_.size(),
-                             .width = width_,
-                             .parcel_size = parcels_.size(1),
-                             .rank = ranks_.rank(),
-                             .unpacks = direction == Direction::Inverse};
-    passes.emplace_back(
-        [sort, twiddles = twiddles_, place = values.device()] { launch(sort, place); });
-  }
+Plan Fourier::plan_rows(const Tensor& values, Index first, const Tensor& spectrum, Index field,
+                        Direction direction) const {
+  const Index count = values.numel() / length_;
+  const Tensor own = spectrum.narrow(0, ranks_.share(rows_).first + first, count);
+  if (ranks_.size() == 1) return plan_along(values, own, direction);
+  const kernels::Sort sort{.rows = doubles(buffer_),
+                           .parcels = doubles(parcels_[field]) + (2 * first * width_),
+                           .own = doubles(own),
+                           .twiddles = doubles(twiddles_.defined() ? twiddles_[first] : Tensor()),
+                           .count = count,
+                           .ranks = ranks_.size(),
+                           .width = width_,
+                           .parcel_size = parcels_.size(2),
+                           .rank = ranks_.rank(),
+                           .unpacks = direction == Direction::Inverse};
+  return in_turn({plan_along(values, buffer_.narrow(0, 0, count), direction),
+                  [sort, place = values.device()] { launch(sort, place); }},
+                 direction);
+}
 
-  const std::vector<Index> of_rows(ranks_.size(), parcels_.size(1));
+Plan Fourier::plan_columns(const Tensor& spectrum, Index field, Direction direction) const {
+  if (rows_ == 1) return [] {};
+  Plan across = plan_transform(spectrum.t(), spectrum.t(), direction);
+  if (ranks_.size() == 1) return across;
+  const std::vector<Index> of_rows(ranks_.size(), parcels_.size(2));
   std::vector<Index> of_columns(ranks_.size());
   for (int rank = 0; rank < ranks_.size(); ++rank)
     of_columns[rank] = comm::Range{0, rows_}.piece(rank, ranks_.size()).count * width_;
-  passes.emplace_back([=, ranks = ranks_, parcels = parcels_] {
+  const auto trade = [=, ranks = ranks_, parcels = parcels_[field]] {
     constexpr auto own = comm::OwnPart::InPlace;
     direction == Direction::Forward ? ranks.all_to_all(parcels, of_rows, spectrum, of_columns, own)
                                     : ranks.all_to_all(spectrum, of_columns, parcels, of_rows, own);
-  });
+  };
+  return in_turn({trade, across}, direction);
 }
 
-// One field goes through all the passes before the next, while it is in the cache.
-Plan Fourier::plan(const Tensor& values, const Tensor& modes, Direction direction) const {
-  if (rows_ == 1) return plan_transform(values, modes.narrow(1, 0, columns_), direction);
-
-  std::vector<Plan> passes;
-  for (Index field = 0; field < values.size(0); ++field) {
-    const Tensor spectrum = modes[field].view({rows_, width_});
-    plan_rows(values[field].view({-1, length_}), spectrum, direction, passes);
-    passes.push_back(plan_transform(spectrum.t(), spectrum.t(), direction));
-  }
-  if (direction == Direction::Inverse) std::ranges::reverse(passes);
-  return [passes] {
-    for (const Plan& pass : passes) pass();
+Plan Fourier::plan(const Tensor& from, const Pointwise& work, const Tensor& to) const {
+  const auto spectrum = [&](const Tensor& all, Index field) {
+    return all[field].view({rows_, width_});
   };
+  std::vector<Plan> passes;
+  passes.reserve(from.size(0));
+  for (Index n = 0; n < from.size(0); ++n)
+    passes.push_back(plan_columns(spectrum(from, n), n, Direction::Inverse));
+  for (Index first = 0, mine = ranks_.share(rows_).count; first < mine; first += batch_) {
+    const Tensor values = values_.narrow(1, 0, std::min(batch_, mine - first) * length_);
+    for (Index n = 0; n < from.size(0); ++n)
+      passes.push_back(plan_rows(values[n], first, spectrum(from, n), n, Direction::Inverse));
+    passes.push_back(work(values, {first * length_, values.size(1)}));
+    for (Index n = 0; n < to.size(0); ++n)
+      passes.push_back(plan_rows(values[n], first, spectrum(to, n), n, Direction::Forward));
+  }
+  for (Index n = 0; n < to.size(0); ++n)
+    passes.push_back(plan_columns(spectrum(to, n), n, Direction::Forward));
+  return in_turn(std::move(passes));
 }
 
 Tensor Fourier::forward(const Tensor& values) const {
-  Tensor spectrum =
-      at::zeros({values.size(0), modes()}, values.options().dtype(at::kComplexDouble));
-  plan(values.contiguous(), spectrum, Direction::Forward)();
-  return spectrum;
+  Tensor all = at::zeros({values.size(0), modes()}, at::kComplexDouble);
+  for (Index n = 0; n < values.size(0); ++n) {
+    const Tensor spectrum = all[n].view({rows_, width_});
+    plan_along(values[n].contiguous(), spectrum, Direction::Forward)();
+    plan_columns(spectrum, n, Direction::Forward)();
+  }
+  return all;
 }
 
 Tensor Fourier::inverse(const Tensor& modes) const {
-  Tensor values = at::empty({modes.size(0), points()}, modes.options().dtype(at::kDouble));
-  plan(values, modes.clone(at::MemoryFormat::Contiguous), Direction::Inverse)();
+  Tensor values = at::empty({modes.size(0), points()}, at::kDouble);
+  for (Index n = 0; n < modes.size(0); ++n) {
+    const Tensor spectrum = modes[n].clone().view({rows_, width_});
+    plan_columns(spectrum, n, Direction::Inverse)();
+    plan_along(values[n], spectrum, Direction::Inverse)();
+  }
   return values;
 }
 

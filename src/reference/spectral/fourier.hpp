@@ -13,8 +13,9 @@ namespace tppinn::reference {
 /// number of rows, and a twiddle factor between the two transforms makes them one long one.
 class Fourier {
  public:
-  /// `points` are even; in 1D, a power of two.
-  Fourier(const problem::Domain& domain, Points points, comm::Communicator ranks, at::Device place);
+  /// `points` are even; in 1D, a power of two. Up to `fields` are transformed at once.
+  Fourier(const problem::Domain& domain, Points points, comm::Communicator ranks, at::Device place,
+          Index fields);
 
   /// The most ranks that can share such a grid.
   static Index most_ranks(Points points);
@@ -37,16 +38,27 @@ class Fourier {
   /// By mode: two if its conjugate is not kept, and else one.
   [[nodiscard]] Tensor multiplicity() const;
 
-  /// [n, points] to [n, modes] and back. Neither divides by the number of points.
+  /// On one rank: [n, points] to [n, modes] and back. Neither divides by the number of points.
   [[nodiscard]] Tensor forward(const Tensor& values) const;
   [[nodiscard]] Tensor inverse(const Tensor& modes) const;
-  /// The same between fixed arrays. The inverse spoils the modes.
-  [[nodiscard]] Plan plan(const Tensor& values, const Tensor& modes, Direction direction) const;
+
+  /// Plans the work on some of this rank's points, whose values are [fields, points.count].
+  using Pointwise = std::function<Plan(const Tensor& values, comm::Range points)>;
+  /// Takes the modes `from` to the grid, which spoils them, does the work there, and takes the
+  /// first values that it leaves to the modes `to`. A core does all that for a few rows at a time,
+  /// so the values never leave its cache.
+  [[nodiscard]] Plan plan(const Tensor& from, const Pointwise& work, const Tensor& to) const;
 
  private:
-  /// The passes from one field's values to `spectrum`, [rows, width], not yet transformed across.
-  void plan_rows(const Tensor& values, const Tensor& spectrum, Direction direction,
-                 std::vector<Plan>& passes) const;
+  /// Between some rows' values and [those rows, columns or more].
+  [[nodiscard]] Plan plan_along(const Tensor& values, const Tensor& padded,
+                                Direction direction) const;
+  /// Between the values of this rank's rows from `first` on, and where a field's columns start
+  /// from: its `spectrum`, [rows, width], or its parcels.
+  [[nodiscard]] Plan plan_rows(const Tensor& values, Index first, const Tensor& spectrum,
+                               Index field, Direction direction) const;
+  /// From there to the field's modes, or back.
+  [[nodiscard]] Plan plan_columns(const Tensor& spectrum, Index field, Direction direction) const;
   /// [3, these * those], from places within a row and across the rows, with a row's `first` axis so
   /// long.
   [[nodiscard]] Tensor by_axis(const Tensor& within, const Tensor& across, Index first,
@@ -61,8 +73,10 @@ class Fourier {
   Index line_;     // of its first axis
   Index columns_;  // that a row's real transform keeps
   Index width_;    // a rank's columns, padded; odd, so that a column spreads over the cache's sets
+  Index batch_;    // of rows that go through the grid together
+  Tensor values_;  // [fields, their points]
   Tensor twiddles_;
-  // With several ranks: a few transformed rows, and all of this rank's sorted by whose they become.
+  // With several ranks: those rows' transforms, and each field's sorted by whose they become.
   Tensor buffer_, parcels_;
 };
 

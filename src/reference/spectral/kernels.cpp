@@ -46,12 +46,12 @@ TPPINN_KERNEL void apply(const Evaluate& work, Index slot) {
   for (Index first = slot * work.run; first < work.points; first += work.slots * work.run) {
     const Index count = at_most(work.points - first, work.run);
     const auto values = [&](int row) { return work.values + (row * work.stride) + first; };
-    for (int n = 0; n < work.coordinates; ++n) copy(values(n), registers(n), count);
-    for (int n = 0; n < work.fields; ++n)
-      copy(values(work.coordinates + n), registers(time_register + 1 + n), count);
+    for (int n = 0; n < work.coordinates; ++n)
+      copy(work.places + (n * work.place_stride) + first, registers(n), count);
+    for (int n = 0; n < work.fields; ++n) copy(values(n), registers(time_register + 1 + n), count);
     expr::execute(work.program, work.length, own, work.register_stride, static_cast<int>(count));
     for (int n = 0; n < work.outputs; ++n)
-      copy(registers(time_register + 1 + work.fields + n), values(work.coordinates + n), count);
+      copy(registers(time_register + 1 + work.fields + n), values(n), count);
   }
 }
 

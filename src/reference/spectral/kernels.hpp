@@ -22,8 +22,9 @@ struct Evaluate {
   int length;
   double* registers;  ///< [registers, slots * run], with rows `register_stride` apart
   Index slots, run, register_stride;
-  double* values;  ///< the coordinates that the tape reads, and then the fields
-  Index points, stride;
+  const double* places;  ///< [coordinates, points], with rows `place_stride` apart
+  double* values;        ///< [fields or outputs, points]
+  Index points, place_stride, stride;
   int coordinates, fields, outputs;
   double time;
 };

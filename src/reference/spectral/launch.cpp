@@ -17,7 +17,7 @@ Tensor new_view(at::IntArrayRef shape, at::ScalarType type, at::Device place) {
   const auto options = at::TensorOptions(place).dtype(type);
   const auto memory = kernels::allocate(
       c10::multiply_integers(shape) * (at::isComplexType(type) ? 2 : 1), place.is_cuda());
-  if (!memory) return at::zeros(shape, options);
+  if (memory == nullptr) return at::zeros(shape, options);
   return at::for_blob(memory.get(), shape)
       .deleter([memory](void* /*data*/) {})
       .options(options)

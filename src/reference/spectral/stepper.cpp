@@ -29,18 +29,18 @@ bool reads_space(const std::vector<expr::Real>& expressions) {
   });
 }
 
-/// Fills [state, points], a part at a time.
-void sample_initial_data(const problem::Problem& problem, const Tensor& coordinates,
-                         const Tensor& values) {
-  constexpr Index batch = 1 << 16;
-  std::vector<expr::Real> initial;
-  for (const expr::Symbol& symbol : problem.state()) initial.push_back(problem.initial.at(symbol));
-  for (Index first = 0; first < values.size(1); first += batch) {
-    auto places = compute::to_rows(coordinates.slice(1, first, first + batch));
-    places.emplace_back(places.front().size(), 0.0);
-    values.slice(1, first, first + batch)
-        .copy_(compute::to_tensor(problem::evaluate_at(initial, places)));
-  }
+Fourier::Pointwise initial_data(const problem::Problem& problem, const Tensor& coordinates) {
+  return [&problem, coordinates](const Tensor& values, comm::Range points) {
+    return [=, &problem] {
+      std::vector<expr::Real> initial;
+      for (const expr::Symbol& symbol : problem.state())
+        initial.push_back(problem.initial.at(symbol));
+      auto places = compute::to_rows(coordinates.narrow(1, points.first, points.count));
+      places.emplace_back(points.count, 0.0);
+      values.narrow(0, 0, std::ssize(initial))
+          .copy_(compute::to_tensor(problem::evaluate_at(initial, places)));
+    };
+  };
 }
 
 }  // namespace
@@ -50,9 +50,10 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, Poi
     : system_(&system),
       scheme_(scheme),
       place_(place),
-      fourier_(problem.domain, points, ranks, place),
       needed_(fields_in(system.rest())),
       tape_(compile_on_grid(needed_, system.rest())),
+      fourier_(problem.domain, points, ranks, place,
+               std::max<Index>({std::ssize(system.state()), std::ssize(needed_), tape_.outputs()})),
       program_(compute::upload(tape_.program(), place)) {
   set_up_modes();
   set_up_grid(problem);
@@ -93,56 +94,59 @@ void Stepper::set_up_modes() {
 }
 
 void Stepper::set_up_grid(const problem::Problem& problem) {
-  const Index size = state_.size(0);
-  const auto needed = static_cast<int>(needed_.size());
-  const int coordinates = reads_space(system_->rest()) ? problem.domain.dimensions() : 0;
-  const Index points = fourier_.points();
-  values_ = new_view({coordinates + std::max<Index>({size, needed, tape_.outputs()}),
-                      points + row_padding},
-                     at::kDouble, place_)
-                .narrow(1, 0, points);
-  const Index run = place_.is_cuda() ? 1 : core_run;
-  const Index slots = place_.is_cuda() ? std::min(points, gpu_slots) : at::get_num_threads();
-  registers_ = new_view({tape_.registers(), (slots * run) + row_padding}, at::kDouble, place_);
-  evaluation_ = {.program = compute::items<expr::Instruction>(program_),
-                 .length = static_cast<int>(tape_.program().size()),
-                 .registers = doubles(registers_),
-                 .slots = slots,
-                 .run = run,
-                 .register_stride = registers_.stride(0),
-                 .values = doubles(values_),
-                 .points = points,
-                 .stride = values_.stride(0),
-                 .coordinates = coordinates,
-                 .fields = needed,
-                 .outputs = tape_.outputs(),
-                 .time = 0};
-
-  const auto plan = [&](Index row, Index count, Direction direction) {
-    return fourier_.plan(values_.narrow(0, coordinates, count),
-                         rows_.narrow(0, row, count).narrow(1, 0, fourier_.modes()), direction);
+  const Tensor coordinates = fourier_.coordinates();
+  places_ =
+      new_view({reads_space(system_->rest()) ? problem.domain.dimensions() : 0, fourier_.points()},
+               at::kDouble, place_);
+  places_.copy_(coordinates.narrow(0, 0, places_.size(0)));
+  const Index lanes =
+      place_.is_cuda() ? std::min(fourier_.points(), gpu_slots) : at::get_num_threads() * core_run;
+  registers_ = new_view({tape_.registers(), lanes + row_padding}, at::kDouble, place_);
+  const auto rows = [&](Index first, Index count) {
+    return rows_.narrow(0, first, count).narrow(1, 0, fourier_.modes());
   };
   for (int stage = 0; stage < stage_count; ++stage) {
-    to_grid_.at(stage) = plan(rest_row(stage), needed, Direction::Inverse);
-    to_modes_.at(stage) = plan(rest_row(stage), tape_.outputs(), Direction::Forward);
+    rests_.at(stage) = fourier_.plan(rows(rest_row(stage), std::ssize(needed_)),
+                                     std::bind_front(&Stepper::plan_rest, this),
+                                     rows(rest_row(stage), tape_.outputs()));
   }
-  Combination scaling(rows_, classes_);
-  scaling.set(0, {{normalization_.mul(at::eye(size, at::kDouble)), 0}});
-  const Plan from_values = [forward = plan(0, size, Direction::Forward), scale = scaling.plan(),
-                            differentiate = differentiate_] {
-    forward();
-    scale();
-    differentiate();
-  };
-  round_trip_ = [inverse = plan(0, size, Direction::Inverse), from_values] {
-    inverse();
-    from_values();
-  };
 
-  const Tensor places = fourier_.coordinates();
-  values_.narrow(0, 0, coordinates).copy_(places.narrow(0, 0, coordinates));
-  sample_initial_data(problem, places, values_.narrow(0, coordinates, size));
-  from_values();
+  Combination scaling(rows_, classes_);
+  scaling.set(0, {{normalization_.mul(at::eye(state_.size(0), at::kDouble)), 0}});
+  const auto into_state = [&](const Tensor& from, const Fourier::Pointwise& work) {
+    return [transform = fourier_.plan(from, work, state_), scale = scaling.plan(),
+            differentiate = differentiate_] {
+      transform();
+      scale();
+      differentiate();
+    };
+  };
+  round_trip_ =
+      into_state(state_, [](const Tensor& /*values*/, comm::Range /*points*/) { return [] {}; });
+  into_state(rows(0, 0), initial_data(problem, coordinates))();
+}
+
+Plan Stepper::plan_rest(const Tensor& values, comm::Range points) const {
+  const Index run = place_.is_cuda() ? 1 : core_run;
+  return [this, work = kernels::Evaluate{
+                    .program = compute::items<expr::Instruction>(program_),
+                    .length = static_cast<int>(tape_.program().size()),
+                    .registers = doubles(registers_),
+                    .slots = (registers_.size(1) - row_padding) / run,
+                    .run = run,
+                    .register_stride = registers_.stride(0),
+                    .places = places_.numel() > 0 ? doubles(places_) + points.first : nullptr,
+                    .values = doubles(values),
+                    .points = points.count,
+                    .place_stride = places_.stride(0),
+                    .stride = values.stride(0),
+                    .coordinates = static_cast<int>(places_.size(0)),
+                    .fields = static_cast<int>(needed_.size()),
+                    .outputs = tape_.outputs(),
+                    .time = 0}]() mutable {
+    work.time = time_;
+    launch(work, place_);
+  };
 }
 
 Index Stepper::rest_row(int stage) const {
@@ -203,16 +207,14 @@ void Stepper::advance(double time, double step, const problem::Interval& span) {
   const Tableau& chosen = tableau(step);
   for (int stage = 0; stage < stage_count; ++stage) {
     const double now = time + (fractions.at(stage) * step);
-    to_grid_.at(stage)();
-    evaluation_.time = std::min(std::max(now, span.lower + margin), span.upper - margin);
-    launch(evaluation_, place_);
-    to_modes_.at(stage)();
+    time_ = std::min(std::max(now, span.lower + margin), span.upper - margin);
+    rests_.at(stage)();
     chosen.sums.at(stage)();
   }
 }
 
 bool Stepper::is_finite() const {
-  const Tensor flag = at::zeros({1}, values_.options());
+  const Tensor flag = at::zeros({1}, registers_.options());
   launch(kernels::Inspect{doubles(rows_), 2 * state_.size(0) * rows_.size(1), doubles(flag)},
          place_);
   return !fourier_.ranks().any(flag.item<double>() > 0);

@@ -48,6 +48,7 @@ class Stepper {
 
   void set_up_modes();
   void set_up_grid(const problem::Problem& problem);
+  [[nodiscard]] Plan plan_rest(const Tensor& values, comm::Range points) const;
   const Tableau& tableau(double step);
   /// The first of a stage's rows. They hold the derivatives that its rest needs, and then the rest.
   [[nodiscard]] Index rest_row(int stage) const;
@@ -55,19 +56,20 @@ class Stepper {
   const SplitSystem* system_;
   Scheme scheme_;
   at::Device place_;
-  Fourier fourier_;
   std::vector<expr::Symbol> needed_;  // by the rest
   expr::Tape tape_;
-  Tensor program_, registers_, values_;
-  kernels::Evaluate evaluation_{};
-  Tensor rows_;   // of modes: the state, the next state, and each stage's
-  Tensor state_;  // the first of them
+  Fourier fourier_;
+  Tensor program_, registers_;
+  Tensor places_;    // the coordinates, if the rest reads them
+  double time_ = 0;  // of the stage at hand
+  Tensor rows_;      // of modes: the state, the next state, and each stage's
+  Tensor state_;     // the first of them
   ModeClasses classes_;
   // By class.
   SplitSystem::Matrices matrices_;
   Tensor derivative_matrix_, normalization_;
   Plan differentiate_, round_trip_;
-  std::array<Plan, stage_count> to_grid_, to_modes_;
+  std::array<Plan, stage_count> rests_;
   std::vector<Tableau> tableaus_;
   std::map<Points, Resampler> resamplers_;
 };

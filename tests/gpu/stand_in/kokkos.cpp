@@ -14,7 +14,7 @@ const char* translate(const char* name, Addresses&... addresses) {
 }
 
 const char* translate(kernels::Evaluate& k) {
-  return translate("Evaluate", k.program, k.registers, k.values);
+  return translate("Evaluate", k.program, k.registers, k.places, k.values);
 }
 const char* translate(kernels::Combine& k) {
   return translate("Combine", k.products, k.factors, k.classes, k.rows);
