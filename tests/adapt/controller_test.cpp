@@ -98,13 +98,26 @@ TEST(PatchControl, KeepsBatchedPatchesEqualUnlessGradingPays) {
 }
 
 TEST(NetworkControl, ShortensAndWidensInTurn) {
-  Control control("quickstart", {"network.kind=mlp"});
+  Control control("classic/burgers", {"network.kind=mlp", "training.tolerance=1e-3"});
   const stage::Attempt first = control.attempt;
   EXPECT_EQ(control.submit(control.report(100, T)), Decision::Retry);
   EXPECT_LT(control.attempt.time.length(), 0.6 * first.time.length());
   EXPECT_EQ(control.attempt.hidden, first.hidden);
   control.submit(control.report(10, T));
   EXPECT_GT(control.attempt.hidden, first.hidden);
+}
+
+TEST(NetworkControl, TurnsToSoapWhereWavesDefeatASmallNetworkAndThenAddsSteps) {
+  Control control("quickstart", {"network.kind=mlp"});
+  EXPECT_EQ(control.attempt.steps, 0);
+  EXPECT_EQ(control.submit(control.report(100, T)), Decision::Retry);
+  const stage::Attempt first = control.attempt;
+  EXPECT_EQ(first.hidden.front(), adapt::control.soap_neurons);
+  adapt::Report miss = control.report(2, T);
+  miss.steps = first.steps;
+  EXPECT_EQ(control.submit(miss), Decision::Retry);
+  EXPECT_GT(control.attempt.steps, first.steps);
+  EXPECT_EQ(control.attempt.time.length(), first.time.length());
 }
 
 TEST(NetworkControl, LengthensAfterAQuickStageAndShortensAfterASlowOne) {

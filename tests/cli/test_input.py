@@ -7,6 +7,7 @@ import h5py
 import pytest
 from conftest import CONFIGS, HEAT, tppinn
 
+BY_LM = "[[training.optimizers]]\nname = 'lm'\n"
 MISTAKES = {
     "misspelt key": (("[initial]", "[inital]"), "bad.toml:9: inital: unknown key; did you mean"),
     "broken expression": (("k*u_xx", "k*(u_xx"), "u_t = k*(u_xx\n                 ^"),
@@ -14,7 +15,10 @@ MISTAKES = {
     "no initial data": (('u = "sin(pi*x)"', ""), "'u' is missing"),
     "no boundary condition": (('upper = ["u = 0"]', ""), "a boundary condition is missing"),
     "dropped delta": (("k*u_xx", "diff(step(x - 0.5)*u_x, x)"), "jumps at x = 0.5; smooth it"),
-    "huge Gram matrix": (("[initial]", "[network]\nhidden = [900, 900, 900]\n[initial]"), "Gram"),
+    "huge Gram matrix": (
+        ("[initial]", "[network]\nhidden = [900, 900, 900]\n" + BY_LM + "[initial]"),
+        "Gram",
+    ),
     "no reference file": (('"exact"', '"file"\npath = "gone.h5"'), "gone.h5: there is no such"),
     "spectral with ends": (('"exact"', '"spectral"'), "x is not periodic"),
 }

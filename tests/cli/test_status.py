@@ -15,14 +15,14 @@ WAVE = [
     "domain.t=[0, 0.2]",
     "reference.kind=spectral",
 ]
+ANSWER = "divided/answer0"
 HASTY = ["training.optimizers=[{name='lm', steps=1}]", "training.stages=1"]
 
 
 def spoil_reference(by: float, admitted: float) -> None:
     """Makes the kept reference that much too large, with `admitted` as its estimate of that."""
     with h5py.File("out/reference.h5", "r+") as file:
-        answer = next(name for name in file if file[name].ndim == 5)
-        file[answer][...] *= 1 + by
+        file[ANSWER][...] *= 1 + by
         file["outcome"][3] = admitted
 
 
@@ -67,8 +67,7 @@ def test_a_wrong_run_is_not_done_because_a_poor_reference_agrees_with_it() -> No
     settings = [*WAVE, *HASTY, "training.tolerance=1e-3"]
     tppinn(*RUN, status=3, settings=settings)
     with h5py.File("out/solution.h5") as run, h5py.File("out/reference.h5", "r+") as file:
-        answer = next(name for name in file if file[name].ndim == 5)
-        file[answer][...] = np.reshape(run["u"], file[answer].shape)
+        file[ANSWER][...] = np.reshape(run["u"], file[ANSWER].shape)
         file["outcome"][3] = 5e-3
     assert "the estimated error" in tppinn(*RUN, status=3, settings=settings).stderr
 

@@ -20,7 +20,7 @@ struct ControlOptions {
   /// about twice the error that the residual shows for all.
   double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05, family_share = 0.15;
   /// Rounding keeps patches' local errors from going much lower, and stalling a network's.
-  double least_local_error = 1e-11, least_network_error = 1e-7;
+  double least_local_error = 1e-11, least_network_error = 1e-6;
   /// Until a driven field has grown, it counts as this much of its drive. Too little costs a few
   /// patches at the onset; a network pays dearly for it.
   double onset_share = 0.02, network_onset_share = 0.25;
