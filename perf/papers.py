@@ -21,10 +21,13 @@ PUBLISHED = {
 ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
-# The reduced budget: Adam steps in all, L-BFGS steps, interior points a step, and the network.
-REDUCED_STEPS = 6000
+# The reduced budget: L-BFGS steps, interior points a step, and the network.
 SWEEP_STEPS = 400
 REDUCED = ["network.hidden=[40, 40, 40, 40]", "training.stage=[]", "training.points.interior=2000"]
+# For stages against a single network: SOAP's steps in all, and what else both sides get.
+EQUAL_STEPS = 8000
+EQUAL = ["network.hidden=[64, 64, 64, 64]", "training.precision=float32"]
+EQUAL += ["training.points={interior=512, initial=256}", "reference.tolerance=1e-5"]
 
 
 class Tables:
@@ -59,17 +62,15 @@ class Tables:
             print()
 
     def stages(self) -> None:
-        """Stages against a single network, at one reduced budget."""
-        print_header("case", "stages", "l2", "l2_modulus")
-        counts = {"paper/splitting": 5, "paper/collision-fast": 4}
+        """Stages against a single network, with the same network, points and steps in all."""
+        print_header("case", "stages", "l2", "l2_modulus", "s")
+        counts = {"droplet/splitting": 5, "droplet/collision-fast": 4}
         for case in self.chosen(*counts):
-            for config, count in ((case, counts[case]), (f"{case}-single", 1)):
-                adam = f"name='adam', steps={REDUCED_STEPS // count}"
-                summary = self.run(
-                    config, "-reduced", [*REDUCED, f"training.optimizers=[{{{adam}}}]"]
-                )
-                errors = (f"{summary['error'][name]:.2e}" for name in ("l2", "l2_modulus"))
-                print_row(f"`{config}`", count, *errors)
+            for count in (counts[case], 1):
+                soap = f"training.optimizers=[{{name='soap', steps={EQUAL_STEPS // count}}}]"
+                summary = self.run(case, f"-{count}", [*EQUAL, soap, f"training.stages={count}"])
+                errors = (f"{summary['error'][name]:.1e}" for name in ("l2", "l2_modulus"))
+                print_row(f"`{case}`", count, *errors, f"{summary['wall_seconds']:.0f}")
 
 
 def main() -> None:

@@ -112,10 +112,9 @@ target_link_libraries(tppinn-mpi PRIVATE tppinn_app)
 find_program(TPPINN_PYTHON python3)
 if(TPPINN_PYTHON)
   set(plot ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tppinn-plot)
-  set(modules __init__.py cli.py curves.py family.py fields.py run.py solution.py views.py)
-  list(TRANSFORM modules PREPEND plot/tppinn_plot/)
+  file(GLOB_RECURSE modules python/*.py)
   add_custom_command(OUTPUT ${plot} DEPENDS ${modules} VERBATIM
-    COMMAND ${TPPINN_PYTHON} -m zipapp ${CMAKE_CURRENT_SOURCE_DIR}/plot --main tppinn_plot.cli:main
+    COMMAND ${TPPINN_PYTHON} -m zipapp ${CMAKE_CURRENT_SOURCE_DIR}/python --main tppinn.plot.cli:main
             --python "/usr/bin/env python3" --output ${plot})
   add_custom_target(tppinn_plot ALL DEPENDS ${plot})
   install(PROGRAMS ${plot} TYPE BIN)

@@ -102,7 +102,7 @@ function(add_pytests name program device)
     "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
 endfunction()
 
-set(scripts control data_files dimensions docs eval family folder formats initial input inverse jobs memory networks package plot reference restart site states status training trust)
+set(scripts control data_files dimensions docs eval family folder formats initial input inverse jobs memory networks package plot python reference restart site states status training trust)
 foreach(name IN LISTS scripts)
   add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()

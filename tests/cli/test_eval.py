@@ -1,13 +1,12 @@
 """A trained run at any points: by `eval`, and by the manual's NumPy."""
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CONFIGS, ROOT, arrays, table, tppinn
+from conftest import CONFIGS, arrays, table, tppinn
 
 
 def evaluate(points, *expressions, status=0, **options):
@@ -63,18 +62,3 @@ def test_what_cannot_be_evaluated_is_refused():
     assert "points.csv: row 4: t = 1.5 is outside the domain, 0 to 1" in refusal.stderr
     assert refusal.stdout == ""
     assert "unknown name 'v'" in evaluate("x,t\n0,0\n", "v", status=2).stderr
-
-
-@pytest.mark.parametrize(
-    "settings", [[], ["network.hidden=[6, 6]", "training.optimizers={name='lm', steps=2}"]]
-)
-def test_the_manuals_numpy_evaluates_a_stage(settings):
-    config = CONFIGS / "droplet/moving.toml"
-    tppinn(config, "--output", "out", settings=["domain.t=[0, 30]", "training.stages=1", *settings])
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/files.md").read_text(), re.S)[1], names)
-    solution = arrays("out/solution.h5")
-    for row, column in ((0, 3), (77, 130), (-1, 150)):
-        point = solution["x"][column], 0, solution["t"][row]
-        real, imaginary = names["evaluate"]("out/stages/0001.h5", *point)
-        assert real + 1j * imaginary == pytest.approx(solution["psi"][row, column], abs=1e-12)

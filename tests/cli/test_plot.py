@@ -12,9 +12,9 @@ import pytest
 from conftest import CONFIGS, ROOT, tppinn
 from matplotlib.image import imread
 from test_dimensions import PROBLEMS
-from tppinn_plot import cli, views
-from tppinn_plot.run import Run
-from tppinn_plot.solution import Solution
+from tppinn.plot import cli, views
+from tppinn.plot.run import Run
+from tppinn.plot.solution import Solution
 
 BRIEF = ["network.hidden=[5]", "training.stages=2", "training.optimizers={name='lm', steps=3}"]
 

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.image import AxesImage
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from ..files import BadInput
 from .curves import add_caption
-from .run import BadInput, Run
+from .run import Run
 from .solution import Array, Solution
 from .views import Picture, compared, label_of, learned, middle_line, planes_of, shown
 

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .run import Run, open_file
+from ..files import open_file
+from .run import Run
 from .solution import Array
 
 # Along each parameter that is drawn, and along each space axis by their number.
@@ -18,7 +19,7 @@ def final_values(run: Run, density: str, swept: dict[str, Array]) -> Array:
     middles = (np.arange(count) + 0.5) / count
     space = {name: lower + (upper - lower) * middles for name, (lower, upper) in run.box.items()}
     axes = {**swept, "t": run.patch_edges[-1]["t"][-1:], **space}
-    values = next(iter(run.evaluate(axes, [density]).values())).real
+    values = run.evaluate(axes, density)
     volume = np.prod([upper - lower for lower, upper in run.box.values()])
     return np.asarray(volume * values.reshape(*map(len, swept.values()), -1).mean(-1))
 

@@ -7,37 +7,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
+from ..files import BadInput, open_file, stage_files
+from ..trained import TrainedRun
 from .solution import Array, Solution, arrays_of
 
-FORMAT_VERSION = 1
 ANSATZ_NAMES = {"chebyshev": "Chebyshev patches", "mlp": "neural networks"}
 # The times, and the points along each space axis, at which an unfinished run is evaluated, by its
-# number of space coordinates. A quarter of a million points take a few seconds as text.
+# number of space coordinates.
 PREVIEW_GRIDS = ((1001, 0), (201, 257), (26, 97), (7, 33))
-# Holds a few of solution.h5's chunks, each of which may span many times.
-CHUNK_CACHE_BYTES = 16 << 20
-
-
-class BadInput(Exception):
-    """What the user asked for cannot be drawn; the message says why."""
-
-
-def open_file(path: Path) -> h5py.File:
-    try:
-        file = h5py.File(path, locking=False, rdcc_nbytes=CHUNK_CACHE_BYTES)
-    except OSError as error:
-        raise BadInput(f"{path}: it is damaged, or is not an HDF5 file") from error
-    if (version := file.attrs.get("format_version", 0)) > FORMAT_VERSION:
-        raise BadInput(f"{path} has format version {version}; this reads up to {FORMAT_VERSION}")
-    return file
 
 
 def columns_of(text: str) -> dict[str, Array]:
@@ -52,7 +35,7 @@ class Run:
     def __init__(self, folder: Path, chosen: dict[str, float] | None = None) -> None:
         """`chosen` has values for some of a family's parameters; the rest are typical."""
         self.folder = folder
-        self.stage_files = sorted(folder.glob("stages/*.h5"), key=lambda path: int(path.stem))
+        self.stage_files = stage_files(folder)
         summary = folder / "summary.json"
         if not summary.exists() and not self.stage_files:
             raise BadInput(f"{folder} is not a run's folder: it has no summary.json")
@@ -130,22 +113,28 @@ class Run:
         times, nodes = PREVIEW_GRIDS[len(self.space)]
         axes = {"t": np.linspace(first["t"][0], last["t"][-1], times)}
         axes |= {name: np.linspace(*ends, nodes) for name, ends in reversed(self.box.items())}
-        return Solution(axes, self.evaluate(axes))
+        places = dict(zip(axes, np.ix_(*axes.values()), strict=True))
+        model = TrainedRun(self.folder)
+        return Solution(
+            axes, {name: model.evaluate(name, **places, **self.member) for name in model.fields}
+        )
 
-    def evaluate(self, grid: dict[str, Array], expressions: Sequence[str] = ()) -> dict[str, Array]:
-        """The expressions, or the fields, with a dimension for each of the grid's axes."""
+    def evaluate(self, grid: dict[str, Array], expression: str) -> Array:
+        """Its real part on a grid. Only the engine can read an expression."""
         axes = grid | {n: np.array([v]) for n, v in self.member.items() if n not in grid}
         points = np.stack([a.ravel() for a in np.meshgrid(*axes.values(), indexing="ij")], 1)
         program = shutil.which("tppinn-mpi", path=Path(sys.argv[0]).parent) or "tppinn-mpi"
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             np.savetxt(file.name, points, delimiter=",", header=",".join(axes), encoding="utf-8")
-            command = [program, "eval", str(self.folder.resolve()), file.name]
-            command += [f"({text})" for text in expressions]
+            command = [
+                program,
+                "eval",
+                str(self.folder.resolve()),
+                file.name,
+                f"real({expression})",
+            ]
             done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         if done.returncode != 0:
             raise BadInput(done.stderr.strip())
-        fields = {n: c for n, c in columns_of(done.stdout).items() if n not in axes}
-        for name in [name.removesuffix("_imag") for name in fields if name.endswith("_imag")]:
-            fields[name] = fields.pop(f"{name}_real") + 1j * fields.pop(f"{name}_imag")
-        shape = [len(axis) for axis in grid.values()]
-        return {name: column.reshape(shape) for name, column in fields.items()}
+        *_, values = columns_of(done.stdout).values()
+        return values.reshape([len(axis) for axis in grid.values()])

@@ -9,8 +9,9 @@ import matplotlib
 from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
+from ..files import BadInput
 from . import curves, family, fields
-from .run import BadInput, Run
+from .run import Run
 from .solution import Solution
 
 Maker = Callable[[Run, Sequence[float]], Figure | None]
