@@ -95,7 +95,8 @@ expr::Value noise(const std::vector<expr::Value>& arguments, const Problem& prob
     if (length > side.length()) throw std::invalid_argument("the length is more than the box's");
     const double count =
         std::max(fewest_nodes, std::ceil(nodes_in_a_length * side.length() / length));
-    if ((nodes *= count) > most_nodes)
+    nodes *= count;
+    if (nodes > most_nodes)
       throw std::invalid_argument(
           "the length is too short for this box: it would take over 16 million nodes");
     shape.insert(shape.begin(), std::llround(count));

@@ -61,7 +61,7 @@ def assert_drawn(paths, names):
 def test_a_run_in_one_dimension_gets_the_papers_figures():
     title = r"title='Costs $5 and $\broken{'"
     tppinn(CONFIGS / "droplet/moving.toml", "--output", "out", settings=[*BRIEF, title])
-    assert_drawn(plot("out"), "overview densities sections surface points losses series")
+    assert_drawn(plot("out"), "overview densities sections surface phase points losses series")
     (pdf,) = plot("out", "--figures", "sections", "--times", "1", "--format", "pdf")
     assert pdf.read_bytes().startswith(b"%PDF")
     assert "outside the solution" in plot("out", "--figures", "sections", "--times", "-1", status=2)
@@ -93,6 +93,26 @@ def test_axes_have_the_users_names():
     assert labels_of(drawn("points", run)) == [("t", "r")]
     assert labels_of(drawn("surface", run)) == [("r", "z")]
     assert drawn("densities", run).axes[0].get_title().endswith(", z = 0.5")
+
+
+def test_a_plane_is_drawn_from_the_model_with_its_phase_and_in_symbols():
+    settings = [
+        "pde.fields={psi='complex'}",
+        "pde.equations='psi_t = i*psi'",
+        "initial.psi='x + i*y'",
+    ]
+    Path("turn.toml").write_text("domain = { x = [-1, 1], y = [-1, 1], t = [0, 30] }")
+    tppinn("turn.toml", "--output", "out", settings=[*settings, "output.points={x=5, y=5, t=51}"])
+    figure = drawn("phase", Run(Path("out")))
+    assert [axes.get_title() for axes in figure.axes[:4]] == [f"t = {t}" for t in (0, 9, 21, 30)]
+    assert figure.axes[-1].get_ylabel() == "arg \N{GREEK SMALL LETTER PSI}"
+    places = np.linspace(-1.25, 1.25, 601)[1::2].clip(-1, 1)
+    wanted = np.arctan2(places[:, None], places)
+    assert np.allclose(figure.axes[0].images[0].get_array(), wanted, atol=1e-2)
+
+    style = ("--range", "0", "3", "--cmap", "gray", "--size", "6", "2")
+    assert imread(plot("out", "--figures", "snapshots", *style)[0]).shape[:2] == (400, 1200)
+    assert "--range" in plot("out", "--range", "3", "0", status=2)
 
 
 def test_a_volume_is_shown_by_slices_and_column_densities():

@@ -53,8 +53,8 @@ def test_a_3d_droplet_is_that_of_radial_shooting():
     norm = 4 * np.pi * np.trapezoid((radii * state) ** 2, radii)
     box = [f"domain.{axis}=[-14, 14]" for axis in "xyz"]
     points = "output.points={x=56, y=2, z=2, t=2}"
-    # The solver's own first frame would be no finer than its grid, so the state is read as it is.
     settings = [*box, points, f"constants.N={norm}", "constants.s=1", "observables.spread=0"]
+    settings.append("reference.tolerance=1e-6")
     found, report = start_of(CONFIGS / "droplet/breathing-3d.toml", *settings)
     assert report["chemical_potentials"] == pytest.approx([mu], abs=1e-6)
     slope = np.gradient(state, radii, edge_order=2)
@@ -62,14 +62,16 @@ def test_a_3d_droplet_is_that_of_radial_shooting():
     assert report["energy"] == pytest.approx(
         4 * np.pi * np.trapezoid(radii**2 * density, radii), rel=1e-5
     )
+    # Further out, the periodic images show.
     wanted = np.interp(abs(found["x"]), radii, state)
-    assert abs(found["psi"][0, 1, 1] - wanted).max() < 1e-2
+    assert abs(found["psi"][0, 1, 1] - wanted)[abs(found["x"]) < 10].max() < 1e-6
 
 
 def test_no_3d_droplet_is_bound_below_the_critical_norm():
     config = CONFIGS / "droplet/breathing-3d.toml"
     refusal = tppinn("check", config, status=2, settings=["constants.N=18.4"]).stderr
     assert "there is no bound state at this norm" in refusal
+    tppinn("check", config, settings=["constants.N=19"])
 
 
 def test_a_2d_vortex_is_that_of_radial_shooting():

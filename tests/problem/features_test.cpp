@@ -73,7 +73,7 @@ TEST(Features, PutPointsWithinThreeWidthsOfAPulseOfAnyShape) {
                             "max(0, 1 - abs(s)/w)", "(1 + (s/w)^2)^-1.5"}) {
     for (const auto& [axis, name] : {std::pair(X, "x"), {T, "t"}}) {
       std::string text = pulse;
-      text.replace(text.find("w"), 1, "1e-5");
+      text.replace(text.find('w'), 1, "1e-5");
       text.replace(text.find(text.find("(s)") == std::string::npos ? "(s/" : "(s)") + 1, 1,
                    std::string("(") + name + " - 63.2187)");
       EXPECT_LT(distance_to_points(strip_at(heated_by(text), axis, 63.2187), 63.2187), 3e-5)

@@ -3,7 +3,6 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -166,8 +165,8 @@ struct Items {
 };
 
 /// Nothing until Kokkos has been started. It ends with the process.
-std::optional<Space>& space() {
-  static std::optional<Space> instance;
+std::unique_ptr<Space>& space() {
+  static std::unique_ptr<Space> instance;
   return instance;
 }
 
@@ -221,10 +220,10 @@ bool start([[maybe_unused]] int gpu, [[maybe_unused]] void* stream) {
                              " and this rank on GPU " + std::to_string(gpu) +
                              "; is KOKKOS_VISIBLE_DEVICES set?");
   }
-  space().emplace(static_cast<cudaStream_t>(stream));
+  space() = std::make_unique<Space>(static_cast<cudaStream_t>(stream));
 #else
   initialize(-1);
-  space().emplace();
+  space() = std::make_unique<Space>();
 #endif
   return has_cuda;
 }

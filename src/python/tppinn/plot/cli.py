@@ -13,6 +13,7 @@ from ..files import BadInput
 from . import curves, family, fields
 from .run import Run
 from .solution import Solution
+from .views import FIELD_COLOURS
 
 Maker = Callable[[Run, Sequence[float]], Figure | None]
 
@@ -68,6 +69,7 @@ FIGURES: dict[str, Maker] = {
     "sections": of_solution(fields.sections),
     "surface": of_solution(fields.surface),
     "snapshots": of_solution(fields.snapshots, [2, 3]),
+    "phase": of_solution(fields.phase),
     "points": lambda run, _: curves.points(run),
     "losses": lambda run, _: curves.figure_of(curves.loss_panels(run)),
     "series": lambda run, _: curves.figure_of(curves.series_panels([run])),
@@ -106,9 +108,35 @@ def parse() -> argparse.Namespace:
         metavar="NAME=VALUE",
         help="a family's parameters [typical ones]",
     )
+    parser.add_argument(
+        "--range", nargs=2, type=float, metavar=("LOW", "HIGH"), help="of the fields' colours"
+    )
+    parser.add_argument(
+        "--cmap",
+        choices=matplotlib.colormaps,
+        metavar="NAME",
+        help="Matplotlib's colour map for the fields",
+    )
+    parser.add_argument(
+        "--size", nargs=2, type=float, metavar=("WIDTH", "HEIGHT"), help="in inches"
+    )
     parser.add_argument("--format", choices=("png", "pdf"), default="png")
     parser.add_argument("--output", type=Path, metavar="DIR", help="[the first RUN/figures]")
     return parser.parse_args()
+
+
+def restyle(figure: Figure, arguments: argparse.Namespace) -> None:
+    if arguments.size:
+        if not all(0.5 <= inches <= 100 for inches in arguments.size):
+            raise BadInput("--size: each side must be from 0.5 to 100 inches")
+        figure.set_size_inches(arguments.size)
+    if arguments.range and not arguments.range[0] < arguments.range[1]:
+        raise BadInput("--range: the first number must be below the second")
+    for axes in figure.axes:
+        for image in axes.images:
+            if image.get_cmap().name == FIELD_COLOURS:
+                image.set_cmap(arguments.cmap or FIELD_COLOURS)
+                image.set_clim(*arguments.range or image.get_clim())
 
 
 def draw(arguments: argparse.Namespace) -> None:
@@ -124,6 +152,7 @@ def draw(arguments: argparse.Namespace) -> None:
 
     def save(name: str, figure: Figure | None) -> None:
         if figure is not None:
+            restyle(figure, arguments)
             path = path_for(f"{name}.{arguments.format}")
             figure.savefig(path)
             print(path, flush=True)

@@ -9,8 +9,11 @@ from matplotlib.figure import Figure, FigureBase
 
 from .run import Run
 from .solution import Array, Solution
+from .symbols import symbol
 
 TERMS = ("pde", "initial", "boundary", "observations", "weight_penalty", "slope_recovery")
+# With more, the loss is a saw whose teeth run together.
+MOST_STAGES_BY_STEP = 20
 Panel = Callable[[Axes], object]
 
 
@@ -49,7 +52,7 @@ def trajectory_panels(solution: Solution) -> list[Panel]:
                 axes.plot(t, wanted, "0.7", lw=3)[0].set_label("reference")
             for (label, part), colour in zip(parts.items(), ("C3", "C0"), strict=False):
                 axes.plot(t, part(values), colour, lw=1, label=label)
-            axes.set(xlabel="t", ylabel=name)
+            axes.set(xlabel="t", ylabel=symbol(name))
             if len(axes.lines) > 1:
                 axes.legend(loc="upper right")
 
@@ -59,22 +62,26 @@ def trajectory_panels(solution: Solution) -> list[Panel]:
 
 
 def loss_panels(run: Run) -> list[Panel]:
-    """Each term of the loss, and then the error, against the step."""
-    history = run.history
+    """Each term of the loss, and then the error, against the step; or each stage's last."""
+    history, along = run.history, "step"
+    if history and history["stage"].max() > MOST_STAGES_BY_STEP:
+        is_last = np.diff(history["stage"], append=np.inf) != 0
+        history = {name: column[is_last] for name, column in history.items()}
+        history["steps"], along = history["stage"], "stage"
 
     def terms(axes: Axes) -> None:
         for term in (term for term in TERMS if history[term].any()):
             # A warm start meets its initial data to rounding, which would squash the rest.
             values = np.ma.masked_less(history[term], 1e-16 * history["loss"])
             axes.semilogy(history["steps"], values, lw=0.7, label=term.replace("_", " "))
-        axes.set(xlabel="step", ylabel="loss")
+        axes.set(xlabel=along, ylabel="loss")
         axes.legend(loc="upper right")
 
     def errors(axes: Axes) -> None:
         known = np.isfinite(history["error_l2"])
         for name in ("l2", "l2_modulus"):
             axes.semilogy(history["steps"][known], history[f"error_{name}"][known], label=name)
-        axes.set(xlabel="step", ylabel="error of the stage in training")
+        axes.set(xlabel=along, ylabel="error of the stage in training")
         axes.legend(loc="upper right")
 
     if not history:
@@ -101,7 +108,7 @@ def series_panels(runs: Sequence[Run]) -> list[Panel]:
                 if np.iscomplexobj(values):
                     axes.plot(solution.axes["t"], values.imag, colour, linestyle="--")
             is_log = name == "error" and any((line[2] > 0).any() for line in lines[name])
-            axes.set(xlabel="t", ylabel=name, yscale="log" if is_log else "linear")
+            axes.set(xlabel="t", ylabel=symbol(name), yscale="log" if is_log else "linear")
 
         return draw
 
@@ -116,7 +123,7 @@ def unknown_panels(run: Run) -> list[Panel]:
     def converging(axes: Axes) -> None:
         for name in constants:
             values = run.history[name]
-            label = f"{name.removeprefix(prefix)} = {values[-1]:.6g}"
+            label = f"{symbol(name.removeprefix(prefix))} = {values[-1]:.6g}"
             axes.plot(run.history["steps"], values, label=label)
         axes.set(xlabel="step", ylabel="value")
         axes.locator_params("x", integer=True)
@@ -136,7 +143,7 @@ def unknown_panels(run: Run) -> list[Panel]:
             width = 2 * solution.group("standard_errors")[name]
             axes.fill_between(solution.axes[axis], values - width, values + width, alpha=0.3)
             axes.plot(solution.axes[axis], values)
-            axes.set(xlabel=axis, ylabel=name)
+            axes.set(xlabel=axis, ylabel=symbol(name))
 
         return draw
 

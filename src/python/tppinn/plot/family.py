@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from ..files import open_file
 from .run import Run
 from .solution import Array
+from .symbols import symbol
 
 # Along each parameter that is drawn, and along each space axis by their number.
 STEPS = 41
@@ -47,11 +48,11 @@ def draw(axes: Axes, run: Run, name: str, swept: dict[str, Array]) -> None:
         colours = mesh.to_rgba(checks)
         axes.scatter(places[0], places[1], 60, colours, edgecolors="white", clip_on=False)
         axes.figure.colorbar(mesh, ax=axes)
-        axes.set_ylabel(others[0], parse_math=False)
+        axes.set_ylabel(symbol(others[0]), parse_math=False)
     else:
         axes.plot(swept[first], values)
         axes.plot(*places, checks, "o")
-    axes.set_xlabel(first, parse_math=False)
+    axes.set_xlabel(symbol(first), parse_math=False)
     dots = "; dots: the reference" if len(checks) else ""
     axes.set_title(f"{name} at the end{dots}", parse_math=False)
 

@@ -1,6 +1,7 @@
 """Figures of fields that have one to three space coordinates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,26 +15,59 @@ from ..files import BadInput
 from .curves import add_caption
 from .run import Run
 from .solution import Array, Solution
-from .views import Picture, compared, label_of, learned, middle_line, planes_of, shown
+from .symbols import symbol
+from .views import (
+    FIELD_COLOURS,
+    Picture,
+    View,
+    compared,
+    label_of,
+    learned,
+    middle_line,
+    planes_of,
+    shown,
+)
 
 MOST_EDGES = 40
 MOST_FRAMES = 60
+PIXELS = 300  # along a side of a plane
 MOST_STRETCH = 4  # a plane whose sides differ by more would be a sliver if drawn to scale
 
 
-def draw_image(axes: Axes, values: Array, across: Array, up: Array, **colours: Any) -> AxesImage:
-    def ends(nodes: Array) -> tuple[float, float]:
-        half = (nodes[1] - nodes[0]) / 2 if len(nodes) > 1 else 0.5
-        return nodes[0] - half, nodes[-1] + half
+def ends(nodes: Array) -> tuple[float, float]:
+    half = (nodes[1] - nodes[0]) / 2 if len(nodes) > 1 else 0.5
+    return nodes[0] - half, nodes[-1] + half
 
-    extent = (*ends(across), *ends(up))
-    return axes.imshow(values, origin="lower", aspect="auto", extent=extent, **colours)
+
+def draw_image(axes: Axes, values: Array, across: Array, up: Array, **colours: Any) -> AxesImage:
+    style: dict[str, Any] = {
+        "origin": "lower",
+        "aspect": "auto",
+        "interpolation": "bilinear",
+    } | colours
+    return axes.imshow(values, extent=(*ends(across), *ends(up)), **style)
+
+
+def by_pixel(run: Run, plane: View, name: str, moments: Sequence[int]) -> Array:
+    """A field in a cut, [times, up, across]: from the model at the picture's resolution, if any."""
+    solution = plane.solution
+    if not run.stage_files:
+        return np.stack([solution.fields[name][(moment, *plane.index)] for moment in moments])
+    places = {axis: solution.axes[axis][plane.middle(axis)] for axis in plane.dropped}
+    places["t"] = solution.axes["t"][list(moments), None, None]
+    for axis, shape in zip(plane.kept, ((-1,), (-1, 1)), strict=True):
+        pixels = np.linspace(*ends(solution.axes[axis]), 2 * PIXELS + 1)[1::2]
+        places[axis] = pixels.clip(*run.box[axis]).reshape(shape)
+    return run.field(name, places)
 
 
 def draw_plane(axes: Axes, picture: Picture, frame: int) -> AxesImage:
     across, up = picture.view.kept
     nodes = picture.view.solution.axes
-    image = draw_image(axes, picture.values[frame], nodes[across], nodes[up], **picture.colours)
+    colours = {
+        key: each[frame] if key == "alpha" else each for key, each in picture.colours.items()
+    }
+    image = draw_image(axes, picture.values[frame], nodes[across], nodes[up], **colours)
     axes.set(xlabel=across, ylabel=up)
     sides = np.ptp(nodes[across]), np.ptp(nodes[up])
     if max(sides) <= MOST_STRETCH * min(sides):
@@ -46,7 +80,14 @@ def chosen_times(solution: Solution, times: Sequence[float]) -> list[int]:
     for time in times:
         if not t[0] <= time <= t[-1]:
             raise BadInput(f"--times: {time:g} is outside the solution, {t[0]:g} to {t[-1]:g}")
-    return [int(abs(t - time).argmin()) for time in times or np.linspace(t[0], t[-1], 4)]
+    if times:
+        return [int(abs(t - time).argmin()) for time in times]
+
+    def roundest_near(time: float) -> int:
+        near = np.argsort(abs(t - time), kind="stable")[: 1 + len(t) // 7]
+        return int(min(near, key=lambda moment: len(f"{t[moment]:.3e}".split("e")[0].strip("0"))))
+
+    return [0, *map(roundest_near, np.linspace(t[0], t[-1], 4)[1:-1]), len(t) - 1]
 
 
 def clock(solution: Solution, moment: int) -> str:
@@ -102,7 +143,7 @@ def surface(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
     moment = chosen_times(solution, times)[-1]
     where = (slice(None) if up == "t" else moment, *plane.index)
     mesh = np.meshgrid(solution.axes[across], solution.axes[up])
-    style = {"cmap": "viridis", "linewidth": 0, "antialiased": False, "rasterized": True}
+    style = {"cmap": FIELD_COLOURS, "linewidth": 0, "antialiased": False, "rasterized": True}
     for n, (name, values) in enumerate(solution.fields.items(), 1):
         axes: Any = figure.add_subplot(1, len(solution.fields), n, projection="3d")
         axes.plot_surface(*mesh, shown(values[where]), rcount=120, ccount=120, **style)
@@ -113,16 +154,54 @@ def surface(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
     return figure
 
 
-def snapshots(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
+def snapshots(run: Run, solution: Solution, times: Sequence[float]) -> Figure:
     """A row for each plane, and for the reference and the error in the first."""
     moments = chosen_times(solution, times)
     rows = []
     for name in solution.fields:
         first, *others = learned(solution, name, moments)
-        rows += [*compared(first.view, name, moments), *others]
+        own = [*compared(first.view, name, moments), *others]
+        for n, picture in enumerate(own):
+            if not (picture.view.is_integral or picture.title.startswith(("reference", "error"))):
+                own[n] = replace(picture, values=shown(by_pixel(run, picture.view, name, moments)))
+        rows += own
+    return figure_of_rows(solution, rows, moments)
+
+
+def phase(run: Run, solution: Solution, times: Sequence[float]) -> Figure | None:
+    """Of each complex field, fading with its modulus: on a line against time, else in a plane."""
+    names = [name for name, values in solution.fields.items() if np.iscomplexobj(values)]
+    if not names:
+        return None
+
+    def colours_of(values: Array) -> dict[str, Any]:
+        strength = np.sqrt(abs(values) / (abs(values).max() or 1))
+        style = {"cmap": "hsv", "vmin": -np.pi, "vmax": np.pi, "interpolation_stage": "rgba"}
+        return style | {"alpha": strength}
+
+    plane = planes_of(solution)[0]
+    if len(solution.space) > 1:
+        moments = chosen_times(solution, times)
+        rows = []
+        for name in names:
+            values = by_pixel(run, plane, name, moments)
+            title = plane.title(f"arg {symbol(name)}")
+            rows.append(Picture(plane, title, np.angle(values), colours_of(values)))
+        return figure_of_rows(solution, rows, moments)
+    figure = Figure(figsize=(5.4, 0.6 + 2.8 * len(names)))
+    (x,) = solution.space
+    for axes, name in zip(figure.subplots(len(names), squeeze=False)[:, 0], names, strict=True):
+        values = solution.fields[name][()].T
+        nodes = solution.axes["t"], solution.axes[x]
+        figure.colorbar(draw_image(axes, np.angle(values), *nodes, **colours_of(values)), ax=axes)
+        axes.set(title=f"arg {symbol(name)}", xlabel="t", ylabel=x)
+    return figure
+
+
+def figure_of_rows(solution: Solution, rows: list[Picture], moments: Sequence[int]) -> Figure:
     # Planes drawn to scale push the colour bars out, past the usual margin.
     layout = ConstrainedLayoutEngine(rect=(0, 0, 0.98, 1))
-    figure = Figure(figsize=(1.6 + 2.3 * len(moments), 0.6 + 2.1 * len(rows)), layout=layout)
+    figure = Figure(figsize=(1.6 + 2.3 * len(moments), 1.1 + 2.1 * len(rows)), layout=layout)
     grid = figure.subplots(len(rows), len(moments), squeeze=False, sharey="row")
     for row, picture in zip(grid, rows, strict=True):
         images = [draw_plane(axes, picture, frame) for frame, axes in enumerate(row)]

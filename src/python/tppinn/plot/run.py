@@ -107,6 +107,13 @@ class Run:
             return self.evaluate_stages() if self.stage_files else None
         return Solution.from_file(open_file(path), {n: ends[1] for n, ends in self.box.items()})
 
+    @cached_property
+    def model(self) -> TrainedRun:
+        return TrainedRun(self.folder)
+
+    def field(self, name: str, places: dict[str, Array]) -> Array:
+        return self.model.evaluate(name, **places, **self.member)
+
     def evaluate_stages(self) -> Solution:
         """A run that is going on, or was killed, has its stages but no solution.h5 yet."""
         first, last = self.patch_edges[0], self.patch_edges[-1]
@@ -114,10 +121,7 @@ class Run:
         axes = {"t": np.linspace(first["t"][0], last["t"][-1], times)}
         axes |= {name: np.linspace(*ends, nodes) for name, ends in reversed(self.box.items())}
         places = dict(zip(axes, np.ix_(*axes.values()), strict=True))
-        model = TrainedRun(self.folder)
-        return Solution(
-            axes, {name: model.evaluate(name, **places, **self.member) for name in model.fields}
-        )
+        return Solution(axes, {name: self.field(name, places) for name in self.model.fields})
 
     def evaluate(self, grid: dict[str, Array], expression: str) -> Array:
         """Its real part on a grid. Only the engine can read an expression."""

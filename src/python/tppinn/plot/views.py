@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from .solution import Array, Solution
+from .symbols import symbol
+
+FIELD_COLOURS = "viridis"
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def shown(values: Array) -> Array:
 
 
 def label_of(solution: Solution, name: str) -> str:
-    return f"|{name}|²" if np.iscomplexobj(solution.fields[name]) else name
+    return f"|{symbol(name)}|²" if np.iscomplexobj(solution.fields[name]) else symbol(name)
 
 
 def middle_line(solution: Solution) -> View:
@@ -86,7 +89,7 @@ def planes_of(solution: Solution) -> list[View]:
 
 
 def picture_of(view: View, label: str, values: Array) -> Picture:
-    colours = {"cmap": "viridis", "vmin": values.min(), "vmax": values.max()}
+    colours = {"cmap": FIELD_COLOURS, "vmin": values.min(), "vmax": values.max()}
     return Picture(view, view.title(label), values, colours)
 
 
@@ -115,5 +118,5 @@ def compared(cut: View, name: str, moments: Sequence[int]) -> list[Picture]:
     return [
         Picture(cut, cut.title(f"reference {label}"), shown(wanted), ours.colours),
         ours,
-        Picture(cut, cut.title(f"error in {name}"), error, error_colours),
+        Picture(cut, cut.title(f"error in {symbol(name)}"), error, error_colours),
     ]
