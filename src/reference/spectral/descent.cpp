@@ -103,6 +103,16 @@ Tensor Descent::bump() const {
   return constrained(at::stack(bumps));
 }
 
+Tensor Descent::from_larger_norms(double converged) const {
+  Descent larger = *this;
+  Tensor state = bump();
+  for (const double factor : {2.0, 1.4, 1.15, 1.05, 1.0}) {
+    larger.norms_ = norms_.mul(factor);
+    state = larger.relax(larger.constrained(state), converged);
+  }
+  return state;
+}
+
 Tensor Descent::sample(const Tensor& state, Points points) const {
   std::vector<Resampler::Series> series;
   for (const Tensor& modes : fourier_.forward(with_phases(state)).mul_(normalization_).unbind())

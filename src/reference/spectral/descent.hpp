@@ -24,6 +24,9 @@ class Descent {
   [[nodiscard]] std::array<double, 3> centre() const;
   /// A bump at the centre.
   [[nodiscard]] Tensor bump() const;
+  /// A state that is followed down from larger norms. The steps from a bump can overshoot a droplet
+  /// that is barely bound.
+  [[nodiscard]] Tensor from_larger_norms(double converged) const;
   /// A state of a coarser grid with the same images.
   [[nodiscard]] Tensor start_from(const Descent& coarser, const Tensor& state) const;
   /// Until a step changes it by less than `converged`.

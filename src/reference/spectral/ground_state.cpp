@@ -31,7 +31,7 @@ constexpr double ringing = 10;
 // Well above what the error of a resolved state gives a term that should vanish on it.
 constexpr double most_flow = 1e-3;
 // Of its peak: a state that varies by less has spread evenly.
-constexpr double evenness = 1e-3;
+constexpr double evenness = 3e-2;
 
 /// Gives its parity to an axis that has none yet and whose walls the state reaches, if there is
 /// one.
@@ -62,11 +62,11 @@ bool add_images(const problem::Problem& problem, bool is_vortex, const Descent& 
   return false;
 }
 
-/// Fails on a state that has spread evenly though the fields attract, so that its energy is below
+/// Whether the state has spread evenly though the fields attract, so that its energy is below
 /// zero. Where they only repel, or do nothing, the even state is the one that is meant.
-void require_bound(const Descent& descent, const Tensor& state) {
+bool has_evaporated(const Descent& descent, const Tensor& state) {
   const Tensor sizes = state.abs();
-  if (sizes.amin(1).lt(sizes.amax(1).mul(1 - evenness)).any().item<bool>()) return;
+  if (sizes.amin(1).lt(sizes.amax(1).mul(1 - evenness)).any().item<bool>()) return false;
   const auto mean_mu = [&](double factor) {
     return compute::to_tensor(descent.chemical_potentials(state.mul(factor)))
                .mean()
@@ -74,10 +74,7 @@ void require_bound(const Descent& descent, const Tensor& state) {
            (factor * factor);
   };
   // A thinner gas has a higher chemical potential only if the fields attract.
-  if (mean_mu(0.1) <= mean_mu(1) + (1e-9 * std::abs(mean_mu(1)))) return;
-  throw NotApplicable(
-      "there is no bound state at this norm, and the gas spreads evenly over the box; raise the "
-      "norm, add a trap, or widen a box that is no larger than the droplet");
+  return mean_mu(0.1) > mean_mu(1) + (1e-9 * std::abs(mean_mu(1)));
 }
 
 /// The largest part of the box that is square across z, about a vortex's axis.
@@ -115,7 +112,15 @@ void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
     state = coarser ? descent.start_from(*coarser, state) : descent.bump();
     // A grid that is too coarse only has to bring the state near.
     const auto roughness = [&] { return descent.roughness(state, effort.upper_part); };
-    state = descent.relax(state, std::max(effort.converged, effort.resolved / 2));
+    const double roughly = std::max(effort.converged, effort.resolved / 2);
+    state = descent.relax(state, roughly);
+    if (has_evaporated(descent, state)) state = descent.from_larger_norms(roughly);
+    if (has_evaporated(descent, state)) {
+      throw NotApplicable(
+          "there is no bound state at this norm, and the gas spreads evenly over the box; raise "
+          "the "
+          "norm, add a trap, or widen a box that the droplet's tails reach across");
+    }
     if (add_images(problem, is_vortex, descent, state, roughness(), parities)) {
       points = effort.first_points;
       coarser.reset();
@@ -126,7 +131,6 @@ void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
       coarser = std::move(descent);
       continue;
     }
-    require_bound(descent, state);
     state = descent.relax(state, effort.converged);
     if (descent.flow(state) > most_flow) {
       throw NotApplicable(
