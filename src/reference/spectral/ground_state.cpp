@@ -30,7 +30,7 @@ constexpr double unfelt_without_images = 1e-4;
 constexpr double ringing = 10;
 // Well above what the error of a resolved state gives a term that should vanish on it.
 constexpr double most_flow = 1e-3;
-// Of its peak: a state that varies by less has spread evenly.
+// Of its mean: a state that varies by less has spread evenly.
 constexpr double evenness = 3e-2;
 
 /// Gives its parity to an axis that has none yet and whose walls the state reaches, if there is
@@ -65,8 +65,9 @@ bool add_images(const problem::Problem& problem, bool is_vortex, const Descent& 
 /// Whether the state has spread evenly though the fields attract, so that its energy is below
 /// zero. Where they only repel, or do nothing, the even state is the one that is meant.
 bool has_evaporated(const Descent& descent, const Tensor& state) {
-  const Tensor sizes = state.abs();
-  if (sizes.amin(1).lt(sizes.amax(1).mul(1 - evenness)).any().item<bool>()) return false;
+  const Tensor means = state.mean(1, true).expand_as(state);
+  if (state.sub(means).norm(2, {1}).gt(means.norm(2, {1}).mul(evenness)).any().item<bool>())
+    return false;
   const auto mean_mu = [&](double factor) {
     return compute::to_tensor(descent.chemical_potentials(state.mul(factor)))
                .mean()
