@@ -124,6 +124,12 @@ TEST(GroundState, TakesARealFirstDerivative) {
             1e-7);
 }
 
+TEST(GroundState, OfAGasThatHardlyAttractsIsHeldByItsWalls) {
+  EXPECT_LT(
+      error_of(walled("-psi_xx - 1e-6*abs(psi)^2*psi", "psi = 0", "psi = 0", "sqrt(2)*sin(pi*x)")),
+      1e-7);
+}
+
 TEST(GroundState, IsRefusedWhereItWouldFlow) {
   EXPECT_THAT(refusal(walled("-psi_xx + i*psi_x", "psi = 0", "psi = 0", "0")),
               testing::HasSubstr("makes the state flow"));

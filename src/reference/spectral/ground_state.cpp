@@ -74,8 +74,9 @@ bool has_evaporated(const Descent& descent, const Tensor& state) {
                .item<double>() /
            (factor * factor);
   };
-  // A thinner gas has a higher chemical potential only if the fields attract.
-  return mean_mu(0.1) > mean_mu(1) + (1e-9 * std::abs(mean_mu(1)));
+  // A thinner gas has a higher chemical potential only if the fields attract. A power of two leaves
+  // a linear equation's as it is, to the last bit.
+  return mean_mu(0.125) > mean_mu(1) + (1e-9 * std::abs(mean_mu(1)));
 }
 
 /// The largest part of the box that is square across z, about a vortex's axis.
@@ -116,16 +117,15 @@ void find_state(const problem::Problem& problem, problem::GroundState& wanted) {
     const double roughly = std::max(effort.converged, effort.resolved / 2);
     state = descent.relax(state, roughly);
     if (has_evaporated(descent, state)) state = descent.from_larger_norms(roughly);
-    if (has_evaporated(descent, state)) {
-      throw NotApplicable(
-          "there is no bound state at this norm, and the gas spreads evenly over the box; raise "
-          "the "
-          "norm, add a trap, or widen a box that the droplet's tails reach across");
-    }
     if (add_images(problem, is_vortex, descent, state, roughness(), parities)) {
       points = effort.first_points;
       coarser.reset();
       continue;
+    }
+    if (has_evaporated(descent, state)) {
+      throw NotApplicable(
+          "there is no bound state at this norm, and the gas spreads evenly over the box; "
+          "raise the norm, add a trap, or widen a box that the droplet's tails reach across");
     }
     if (roughness() >= effort.resolved) {
       points = finer(domain, points);
