@@ -43,25 +43,25 @@ add_library(tppinn STATIC
   chebyshev/schur_solver.cpp chebyshev/series_map.cpp chebyshev/shared_matrix.cpp chebyshev/splitting.cpp
   chebyshev/summation.cpp
   comm/communicator.cpp comm/placement.cpp
-  compute/batched.cpp compute/cpu/simd_backend.cpp compute/device.cpp compute/tensor.cpp
+  compute/batched.cpp compute/cpu/simd_backend.cpp compute/device.cpp compute/program.cpp compute/tensor.cpp
   expr/calculus.cpp expr/calls.cpp expr/enclosure.cpp expr/graph.cpp expr/jumps.cpp expr/scope.cpp expr/spelling.cpp
-  expr/syntax.cpp expr/table.cpp expr/tape.cpp expr/value.cpp
+  expr/spline.cpp expr/syntax.cpp expr/table.cpp expr/tape.cpp expr/value.cpp
   inverse/inference.cpp inverse/misfit.cpp
-  io/archive.cpp io/csv.cpp io/data_file.cpp io/files.cpp io/layout.cpp io/outline.cpp
+  io/advice.cpp io/archive.cpp io/csv.cpp io/csv_text.cpp io/data_file.cpp io/files.cpp io/layout.cpp io/outline.cpp
   loss/gram_builder.cpp loss/loss.cpp loss/sampler.cpp loss/sweep.cpp
   march/batched_trainer.cpp march/bench.cpp march/companion.cpp march/consensus.cpp march/grids.cpp march/integrals.cpp
   march/marcher.cpp march/memory.cpp
   march/reference_solution.cpp march/run.cpp march/sampled_trainer.cpp march/solution.cpp
-  march/solution_writer.cpp march/summary.cpp march/trained_run.cpp march/verdict.cpp march/version.cpp
+  march/solution_writer.cpp march/summary.cpp march/table_ranges.cpp march/trained_run.cpp march/verdict.cpp march/version.cpp
   network/encoding.cpp network/evaluate.cpp network/formula.cpp network/initialization.cpp network/jet_layout.cpp network/model.cpp
   network/partition.cpp network/polynomials.cpp network/series.cpp network/slopes.cpp network/storage.cpp
   network/tile.cpp
   optimize/adam.cpp optimize/cholesky.cpp optimize/damped_system.cpp optimize/lbfgs.cpp
   optimize/levenberg_marquardt.cpp optimize/line_search.cpp optimize/optimizer.cpp optimize/soap.cpp
   problem/check_boundary.cpp problem/config.cpp problem/face.cpp problem/features.cpp problem/grid.cpp
-  problem/initial_states.cpp problem/layers.cpp problem/lopatinskii.cpp
+  problem/gridded_rows.cpp problem/initial_states.cpp problem/layers.cpp problem/lopatinskii.cpp
   problem/principal_part.cpp problem/problem.cpp problem/read_boundary.cpp problem/read_family.cpp problem/read_initial.cpp
-  problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_training.cpp
+  problem/read_inverse.cpp problem/read_names.cpp problem/read_problem.cpp problem/read_table.cpp problem/read_training.cpp
   problem/scales.cpp problem/section.cpp problem/toml.cpp
   reference/exact.cpp reference/file.cpp reference/spectral/combination.cpp reference/spectral/descent.cpp
   reference/spectral/dispersion.cpp reference/spectral/grid.cpp reference/spectral/hamiltonian.cpp

@@ -6,7 +6,7 @@ add_executable(tppinn-tests
   chebyshev/least_squares_test.cpp
   comm/ranks_test.cpp
   compute/backend_test.cpp
-  expr/language_test.cpp expr/property_test.cpp expr/table_test.cpp
+  expr/language_test.cpp expr/property_test.cpp expr/spline_test.cpp expr/table_test.cpp
   gpu/parity_test.cpp gpu/patches_test.cpp gpu/spectral_test.cpp
   io/archive_test.cpp io/csv_test.cpp
   loss/patches_test.cpp loss/ranks_test.cpp loss/sampling_test.cpp
@@ -102,7 +102,7 @@ function(add_pytests name program device)
     "PATH=path_list_prepend:$<TARGET_FILE_DIR:tppinn-mpi>;PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>")
 endfunction()
 
-set(scripts control data_files dimensions docs eval family folder formats initial input inverse jobs memory networks package plot python reference restart site states status training trust)
+set(scripts control data_files dimensions docs eval family folder formats initial input inverse jobs memory networks package plot python reference restart site states status tables training trust)
 foreach(name IN LISTS scripts)
   add_pytests(cli-${name} tppinn-mpi cpu test_${name}.py)
 endforeach()

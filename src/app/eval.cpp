@@ -58,12 +58,13 @@ void eval(const Options& options, const compute::Device& device) {
     for (const problem::Field& field : run.fields()) texts.push_back(field.name);
   }
   std::vector<std::string> headings = problem::coordinate_names(run.domain());
-  auto taken = problem::exact_names(run.domain(), run.fields());
   const std::vector<problem::Unknown> parameters = run.parameters();
-  for (const problem::Unknown& parameter : parameters) taken.push_back(parameter.name);
-  const Tensor points = problem::read_points(*io::DataFile::open(options.points, headings, taken),
-                                             run.domain(), parameters);
   for (const problem::Unknown& parameter : parameters) headings.push_back(parameter.name);
+  const io::Naming naming{.coordinates = headings,
+                          .taken = problem::exact_names(run.domain(), run.fields()),
+                          .renamed = options.columns};
+  const Tensor points =
+      problem::read_points(*io::DataFile::open(options.points, naming), run.domain(), parameters);
   const Tensor coordinates =
       at::cat({points.slice(0, 0, run.domain().dimensions()), points.slice(0, expr::T)});
 

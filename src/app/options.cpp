@@ -95,6 +95,19 @@ std::optional<Options> parse_options(int argc, char** argv, bool speaks) {
   eval->add_option("expressions", options.expressions,
                    "Of the fields and their derivatives [the fields]")
       ->type_name("EXPR");
+  eval->add_option_function<std::vector<std::string>>(
+          "--column",
+          [&options](const std::vector<std::string>& pairs) {
+            for (const std::string& pair : pairs) {
+              const std::size_t split = pair.rfind('=');
+              if (split == std::string::npos)
+                throw CLI::ValidationError("--column", "expected such as time=t");
+              options.columns[pair.substr(0, split)] = pair.substr(split + 1);
+            }
+          },
+          "Which coordinate a column holds, by its name or number; repeatable")
+      ->type_name("COLUMN=NAME")
+      ->allow_extra_args(false);
   // At `--`, CLI11 leaves a subcommand unless one of its positionals is still empty. This one stays
   // so.
   eval->add_option("unreached")->group("");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "tppinn/comm/placement.hpp"
 
@@ -19,7 +20,8 @@ struct Options {
 
   std::filesystem::path points;  ///< of `eval`, whose run is `output`
   std::vector<std::string> expressions;
-  int planned_ranks = 0;  ///< of `check`
+  std::map<std::string, std::string> columns;  ///< our names for those of `points`
+  int planned_ranks = 0;                       ///< of `check`
   bool prints_folder = false;
   compute::Index bench_steps = 0;
   bool bench_json = false;

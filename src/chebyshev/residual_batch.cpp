@@ -52,7 +52,7 @@ ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals)
            forms() * std::ssize(terms_), members_),
       summation_(mesh, terms_, rule_) {
   const at::TensorOptions options = mesh.device().options();
-  program_ = mesh.device().upload(splitting_.tape->program());
+  program_ = {*splitting_.tape, options.device()};
   member_numbers_ = at::tensor(members_, options.dtype(at::kLong));
   if (splitting_.uses_coordinates) {
     frames_ = mesh.frames(members_).unsqueeze(2).to(options);
@@ -137,8 +137,8 @@ Matrix<double> ResidualBatch::run_tape(int worker, Range tile, Matrix<double> va
     const Index length = std::min(stride, lanes - first);
     device.backend<double>().launch(
         compute::RunTape<double>{.extent = {1, length},
-                                 .program = compute::items<expr::Instruction>(program_),
-                                 .length = static_cast<int>(tape.program().size()),
+                                 .program = program_.instructions(),
+                                 .length = program_.length(),
                                  .registers = registers,
                                  .points = known.slice_columns(first, length),
                                  .input = values.slice_columns(first, length),

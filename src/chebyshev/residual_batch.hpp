@@ -7,6 +7,7 @@
 #include "chebyshev/splitting.hpp"
 #include "chebyshev/summation.hpp"
 #include "tppinn/chebyshev/least_squares.hpp"
+#include "tppinn/compute/program.hpp"
 
 namespace tppinn::chebyshev {
 
@@ -67,7 +68,8 @@ class ResidualBatch {
   SeriesMap map_;
   Summation summation_;
 
-  Tensor program_, member_numbers_;
+  compute::Program program_;
+  Tensor member_numbers_;
   Tensor frames_, points_, data_;
   BothPrecisions patch_weights_, point_weights_;
   Tensor slopes_;  // [equations * variables, times * members * places], as precise as the products

@@ -42,12 +42,13 @@ Real chain_rule(Real f, Real da, Real db, Real dc) {
     case Op::Erf: return 2 * std::numbers::inv_sqrtpi * apply(Op::Exp, -(a * a)) * da;
     case Op::Atan: return da / (a * a + 1);
     case Op::Lookup: {
-      const auto slope = [&](int operand) {
+      const auto part = [&](int operand, Real differential) {
+        if (differential.is(0)) return differential;
         Lookup lookup = f.lookup();
         ++lookup.orders[operand];
-        return f.graph->look_up(lookup, {a, b, f.third()});
+        return f.graph->look_up(lookup, f.operands()) * differential;
       };
-      return slope(0) * da + slope(1) * db + slope(2) * dc;
+      return part(0, da) + part(1, db) + part(2, dc);
     }
     case Op::Constant:
     case Op::Variable: break;

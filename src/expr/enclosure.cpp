@@ -68,13 +68,22 @@ Enclosure::Enclosure(Real expression) : tape_(coordinates(), {&expression, 1}) {
 std::pair<double, double> Enclosure::over(const Region& region) const {
   std::vector<Range> registers(tape_.registers());
   for (const Axis axis : all_axes) registers[axis] = {region[axis].first, region[axis].second};
-  for (const auto& [op, result, left, right, constant] : tape_.program()) {
-    const Range value = op == Op::Constant
-                            ? Range(constant)
-                            : apply(op, registers[left], registers[right], left == right);
-    registers[result] = empty(value) ? Range::whole() : value;
+  const auto ends = [&](int n) { return std::pair(registers[n].lower(), registers[n].upper()); };
+  for (std::size_t position = 0; position < tape_.program().size(); ++position) {
+    const Instruction& step = tape_.program()[position];
+    Range value = step.op == Op::Constant ? Range(step.constant)
+                                          : apply(step.op, registers[step.left],
+                                                  registers[step.right], step.left == step.right);
+    if (step.spline != nullptr) {
+      if (const Lookup& lookup = tape_.lookups().at(position); lookup.orders == Table::Orders{}) {
+        const auto [least, most] =
+            lookup.spline->range({ends(step.left), ends(step.right), ends(step.third)});
+        value = {least, most};
+      }
+    }
+    registers[step.result] = empty(value) ? Range::whole() : value;
   }
-  return {registers[axis_count].lower(), registers[axis_count].upper()};
+  return ends(axis_count);
 }
 
 std::optional<Axis> sole_coordinate(Real expression) {

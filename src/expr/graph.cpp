@@ -10,6 +10,7 @@ namespace tppinn::expr {
 namespace {
 
 double fold(Op op, double left, double right) {
+  if (op == Op::Lookup) throw std::logic_error("a lookup needs its table");
   std::array registers{left, right, 0.0};
   const Instruction instruction{.op = op, .result = 2, .left = 0, .right = 1, .constant = 0};
   execute(&instruction, 1, registers.data(), 1, 1);
@@ -98,13 +99,19 @@ Real Graph::apply(Op op, Real left, Real right) {
 }
 
 Real Graph::look_up(const Lookup& lookup, const std::array<Real, 3>& place) {
+  if (const auto a = place[0].constant(), b = place[1].constant(), c = place[2].constant();
+      lookup.spline && a && b && c) {
+    return constant(lookup.spline->at({*a, *b, *c}, lookup.orders));
+  }
+  const std::pair key{lookup, std::array{place[0].id, place[1].id, place[2].id}};
+  if (const auto known = looked_up_.find(key); known != looked_up_.end()) return known->second;
   const Real node = append({.op = Op::Lookup,
                             .is_trained = std::ranges::any_of(place, &Real::is_trained),
                             .left = place[0].id,
                             .right = place[1].id,
                             .third = place[2].id});
   lookups_[node.id] = lookup;
-  return node;
+  return looked_up_[key] = node;
 }
 
 std::vector<Real> subexpressions(std::span<const Real> roots) {
@@ -117,9 +124,7 @@ std::vector<Real> subexpressions(std::span<const Real> roots) {
   for (std::size_t next = 0; next < found.size();) {
     const Real node = found[next++];
     if (arity(node.op()) == 0) continue;
-    visit(node.left());
-    visit(node.right());
-    visit(node.third());
+    std::ranges::for_each(node.operands(), visit);
   }
   std::ranges::sort(found, {}, &Real::id);
   return found;
@@ -138,6 +143,12 @@ std::vector<Symbol> fields_in(std::span<const Real> roots) {
   auto symbols = symbols_in(roots);
   std::erase_if(symbols, [](const Symbol& symbol) { return !symbol.is_field(); });
   return symbols;
+}
+
+std::vector<Real> splines_in(std::span<const Real> roots) {
+  std::vector<Real> nodes = subexpressions(roots);
+  std::erase_if(nodes, [](Real node) { return node.op() != Op::Lookup || !node.lookup().spline; });
+  return nodes;
 }
 
 bool involves(std::span<const Real> roots, Symbol::Kind kind) {

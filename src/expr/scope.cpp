@@ -37,6 +37,19 @@ void expect_finite(const Value& value, const Syntax& syntax, const Source& sourc
 
 }  // namespace
 
+std::pair<std::string, std::vector<std::string>> read_signature(const Source& signature) {
+  const Syntax call = parse_expression(signature);
+  if (call.kind != Kind::Call)
+    throw error_at(signature, 0, "expected a signature, such as f(x, a)");
+  std::vector<std::string> parameters;
+  for (const Syntax& parameter : call.operands) {
+    if (parameter.kind != Kind::Name || std::ranges::count(parameters, parameter.name) > 0)
+      throw error_at(signature, parameter.offset, "expected the name of a new parameter");
+    parameters.push_back(parameter.name);
+  }
+  return {call.name, parameters};
+}
+
 void Scope::claim(const std::string& name, const std::string& origin) const {
   if (!is_name(name)) {
     throw InputError(fmt::format(
@@ -61,20 +74,18 @@ void Scope::define_constant(const std::string& name, const Source& body) {
 }
 
 void Scope::define_function(const std::string& signature, const Source& body) {
-  const Source head{signature, body.origin};
-  const Syntax call = parse_expression(head);
-  if (call.kind != Kind::Call) throw error_at(head, 0, "expected a signature, such as f(x, a)");
-  claim(call.name, body.origin);
+  const auto [name, parameters] = read_signature({signature, body.origin});
+  claim(name, body.origin);
+  definitions_.emplace(
+      name, Definition{.source = body, .body = parse_expression(body), .parameters = parameters});
+}
 
-  Definition definition{.source = body, .body = parse_expression(body)};
-  for (const Syntax& parameter : call.operands) {
-    if (parameter.kind != Kind::Name ||
-        std::ranges::count(definition.parameters, parameter.name) > 0) {
-      throw error_at(head, parameter.offset, "expected the name of a new parameter");
-    }
-    definition.parameters.push_back(parameter.name);
-  }
-  definitions_.emplace(call.name, std::move(definition));
+void Scope::define_function(const Source& signature, const Native& function) {
+  const auto [name, parameters] = read_signature(signature);
+  claim(name, signature.origin);
+  definitions_.emplace(
+      name,
+      Definition{.source = signature, .body = {}, .parameters = parameters, .native = function});
 }
 
 void Scope::define_field(const Source& name, int component, bool is_complex) {
@@ -229,6 +240,7 @@ Value Scope::expand(Definition& definition, const Syntax& use, const Frame& fram
   }
   expect_arguments(use, frame.source, definition.parameters.size());
   if (definition.value) return *definition.value;
+  if (definition.native) return call_native(definition.native, use, frame);
 
   Frame inner{definition.source};
   for (std::size_t n = 0; n < use.operands.size(); ++n) {

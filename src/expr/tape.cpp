@@ -14,8 +14,7 @@ Tape::Tape(std::span<const Symbol> inputs, std::span<const Real> outputs)
   std::unordered_map<int, int> last_user;
   for (const Real node : nodes) {
     if (arity(node.op()) == 0) continue;
-    for (const Real operand : {node.left(), node.right(), node.third()})
-      last_user[operand.id] = node.id;
+    for (const Real operand : node.operands()) last_user[operand.id] = node.id;
   }
   std::unordered_map<int, int> place;
   for (int n = 0; n < outputs_; ++n) place.emplace(outputs[n].id, inputs_ + n);
@@ -41,10 +40,15 @@ Tape::Tape(std::span<const Symbol> inputs, std::span<const Real> outputs)
       program_.push_back({Op::Constant, place.at(node.id), 0, 0, *value});
       continue;
     }
-    if (node.op() == Op::Lookup)
-      lookups_[program_.size()] = {node.lookup(), place.at(node.third().id)};
-    program_.push_back(
-        {node.op(), place.at(node.id), place.at(node.left().id), place.at(node.right().id), 0});
+    Instruction step{
+        node.op(), place.at(node.id),        place.at(node.left().id), place.at(node.right().id),
+        0,         place.at(node.third().id)};
+    if (node.op() == Op::Lookup) {
+      const Lookup& lookup = lookups_[program_.size()] = node.lookup();
+      std::ranges::copy(lookup.orders, step.orders);
+      if (lookup.spline) step.spline = lookup.spline->packed(lookup.orders)->data();
+    }
+    program_.push_back(step);
     release(node.left(), node);
     if (node.right() != node.left()) release(node.right(), node);
     if (node.third() != node.left() && node.third() != node.right()) release(node.third(), node);
@@ -70,14 +74,14 @@ std::vector<Column> Tape::evaluate(const std::vector<Column>& inputs) const {
               lanes);
       done = end + 1;
     };
-    for (const auto& [position, entry] : lookups_) {
-      const auto& [lookup, third] = entry;
+    for (const auto& [position, lookup] : lookups_) {
+      if (lookup.spline) continue;
       run_until(position);
       const Instruction& step = program_[position];
       for (int lane = 0; lane < lanes; ++lane) {
         const auto at = [&](int row) -> double& { return registers[(row * stride) + lane]; };
         at(step.result) =
-            lookup.table->at({at(step.left), at(step.right), at(third)}, lookup.orders);
+            lookup.table->at({at(step.left), at(step.right), at(step.third)}, lookup.orders);
       }
     }
     run_until(program_.size());

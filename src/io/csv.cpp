@@ -5,120 +5,49 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/tokenizer.hpp>
-#include <charconv>
 
+#include "io/advice.hpp"
+#include "io/csv_text.hpp"
 #include "tppinn/errors.hpp"
 
 namespace tppinn::io {
 namespace {
 
 using compute::Index;
-using Cells = std::vector<std::string>;
 
 constexpr std::uintmax_t max_bytes = std::uintmax_t{1} << 31;
-constexpr std::size_t max_columns = 1024;
+constexpr std::array delimiters{'\t', ';', ',', ' '};
 constexpr std::size_t max_lines_above_header = 1000;
 constexpr Index rows_per_task = 4096;
 
-struct Line {
-  std::string_view text;
-  Index number;
-};
-
-std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+Cells cells_of(const Line& line, char delimiter) {
+  Splitter split(delimiter);
+  Cells cells = split(is_comment(line.text) ? trimmed(line.text, " #%") : line.text);
+  cells.resize(split.count());
+  for (std::string& cell : cells) cell = std::string(trimmed(cell, " \t\xc2\xa0"));
+  return cells;
 }
 
-/// A spreadsheet's error, such as #DIV/0!, is a cell and no comment.
-bool is_comment(std::string_view line) {
-  const std::string_view text = trimmed(line, " \t\"");
-  if (!text.starts_with('#')) return text.starts_with('%');
-  const std::string_view word = text.substr(0, text.find_first_of(" \t,;\""));
-  return word.size() < 4 || (word != "#N/A" && !word.ends_with('!') && !word.ends_with('?'));
-}
-
-std::string_view without_comment(std::string_view line) {
-  std::size_t start = line.find(" #");
-  while (start != std::string_view::npos && !is_comment(line.substr(start)))
-    start = line.find(" #", start + 1);
-  return line.substr(0, start);
-}
-
-/// As NumPy, C, R and spreadsheets write a value that is not there.
-bool is_gap(const std::string& cell) {
-  constexpr std::array words{"", "nan", "-nan", "na", "n/a", "#n/a"};
-  return std::ranges::count(words, lower_case(cell)) > 0;
-}
-
-/// The lines that hold something, whichever of CR, LF and both ends them.
-std::vector<Line> lines_of(std::string_view text) {
-  std::vector<Line> lines;
-  for (Index number = 1; !text.empty(); ++number) {
-    const std::size_t length =
-        std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
-    if (!trimmed(text.substr(0, length), " \t,;\"\x1a").empty())
-      lines.push_back({text.substr(0, length), number});
-    text.remove_prefix(length);
-    text.remove_prefix(std::min<std::size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
+/// What splits a line into numbers, if it is one of those. pandas' header starts with an empty
+/// cell.
+std::optional<char> delimiter_of_numbers(const Line& line) {
+  if (is_comment(line.text)) return std::nullopt;
+  for (const char delimiter : delimiters) {
+    const Cells cells = cells_of({without_comment(line.text), 0}, delimiter);
+    const auto is_number = [&](const std::string& cell) {
+      return !std::isnan(parse_cell(cell, delimiter != ','));
+    };
+    const auto numbers = std::ranges::count_if(cells, is_number);
+    if (delimiter == ' ' ? numbers > 0 && numbers == std::ssize(cells)
+                         : numbers > 1 && !cells.front().empty())
+      return delimiter;
   }
-  return lines;
-}
-
-/// Splits a line, reusing the cells' memory. A run of spaces is one delimiter.
-class Splitter {
- public:
-  explicit Splitter(char delimiter)
-      : is_spaced_(delimiter == ' '),
-        separator_("", is_spaced_ ? " \t" : std::string{delimiter}, "\"") {}
-
-  const Cells& operator()(std::string_view line) {
-    std::size_t count = 0;
-    separator_.reset();
-    for (auto next = line.begin(); count <= max_columns;) {
-      if (count == cells_.size()) cells_.emplace_back();
-      if (!separator_(next, line.end(), cells_[count])) break;
-      if (!is_spaced_ || !cells_[count].empty()) ++count;
-    }
-    while (count > 0 && trimmed(cells_[count - 1]).empty()) --count;
-    for (std::string& stale : std::span(cells_).subspan(count)) stale.clear();
-    count_ = count;
-    return cells_;
-  }
-  /// Up to the last cell that holds something; the rest are empty.
-  [[nodiscard]] std::size_t count() const { return count_; }
-
- private:
-  bool is_spaced_;
-  boost::escaped_list_separator<char> separator_;
-  Cells cells_;
-  std::size_t count_ = 0;
-};
-
-/// NaN unless all of the text is a finite number.
-double parse_number(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() && std::isfinite(value) ? value : std::nan("");
-}
-
-/// The same, with a plus or a typeset minus, Fortran's exponent, and perhaps a decimal comma.
-double parse_cell(std::string_view cell, bool has_decimal_comma) {
-  if (const double plain = parse_number(cell); !std::isnan(plain)) return plain;
-  std::string text(trimmed(cell, " \t\xc2\xa0"));
-  for (const char* minus : {"\u2212", "\u2013"}) boost::replace_all(text, minus, "-");
-  std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');
-  if (has_decimal_comma) std::ranges::replace(text, ',', '.');
-  return parse_number(text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text);
+  return std::nullopt;
 }
 
 class CsvFile : public DataFile {
  public:
-  CsvFile(const Path& path, const std::vector<std::string>& coordinates,
-          std::vector<std::string> taken)
-      : DataFile(path, std::move(taken)) {
+  CsvFile(const Path& path, Naming naming) : DataFile(path, std::move(naming)) {
     try {
       if (is_regular_file(path) && file_size(path) > max_bytes)
         fail("a CSV file may have 2 GiB; use HDF5");
@@ -129,7 +58,8 @@ class CsvFile : public DataFile {
     if (text_.find('\0') != std::string::npos)
       fail("it is not text in UTF-8; save it as CSV in UTF-8");
     rows_ = lines_of(std::string_view(text_).substr(text_.starts_with("\ufeff") ? 3 : 0));
-    take_header(coordinates);
+    take_header();
+    rename_columns();
     std::erase_if(rows_, [](const Line& row) { return is_comment(row.text); });
     if (rows_.empty()) fail("there are no rows below the header");
     parse_rows();
@@ -140,41 +70,83 @@ class CsvFile : public DataFile {
   }
 
  private:
-  /// NumPy and gnuplot write their header as a comment, so one may be the header; but not if
-  /// another line that names the coordinates follows before the numbers start.
-  void take_header(const std::vector<std::string>& coordinates) {
+  void take_header() {
+    const auto head = std::span(rows_).first(std::min(rows_.size(), max_lines_above_header));
+    std::size_t first_row = after_named_header(head);
+    if (first_row == 0) first_row = first_numbers(head);
+    if (first_row < rows_.size() && naming_.renamed.empty()) {
+      const std::string advice =
+          how_to_convert_export({text_.data(), rows_[first_row].text.data()});
+      if (!advice.empty()) fail(advice);
+    }
+    if (names_.size() > max_columns) fail(fmt::format("there may be {} columns", max_columns));
+    rows_.erase(rows_.begin(), rows_.begin() + static_cast<Index>(first_row));
+    // pandas gives its index no name, and this one once it has read the file again.
+    std::ranges::replace(names_, "Unnamed: 0", "");
+  }
+
+  /// The header is the line that names the coordinates. NumPy and gnuplot write theirs as a
+  /// comment, so one may be the header; but not if another such line follows before the numbers.
+  std::size_t after_named_header(std::span<const Line> head) {
+    std::vector<std::string> wanted = naming_.coordinates;
+    for (const auto& entry : naming_.renamed) std::erase(wanted, entry.second);
+    for (const auto& entry : naming_.renamed) {
+      if (!column_number(entry.first)) wanted.push_back(entry.first);
+    }
     std::size_t first_row = 0;
-    for (std::size_t n = 0; n < std::min(rows_.size(), max_lines_above_header); ++n) {
-      if (names_coordinates(rows_[n], coordinates)) {
+    for (std::size_t n = 0; n < head.size() && !wanted.empty(); ++n) {
+      if (names_all(head[n], wanted)) {
         first_row = n + 1;
-        if (!is_comment(rows_[n].text) && delimiter_ != ' ') break;
+        if (!is_comment(head[n].text) && delimiter_ != ' ') break;
       } else if (first_row > 0 &&
-                 trimmed(rows_[n].text, " \t\"+-.").find_first_of("0123456789") == 0) {
+                 trimmed(head[n].text, " \t\"+-.").find_first_of("0123456789") == 0) {
         break;
       }
     }
-    if (first_row == 0)
-      fail(fmt::format("no header line names the columns {}", fmt::join(coordinates, ", ")));
-    if (names_.size() > max_columns) fail(fmt::format("there may be {} columns", max_columns));
-    rows_.erase(rows_.begin(), rows_.begin() + static_cast<Index>(first_row));
+    // "x (m), t (s)" has the words x and t, but spaces are not what parts its numbers.
+    const bool is_misread =
+        first_row > 0 && first_row < head.size() && delimiter_ == ' ' &&
+        cells_of({without_comment(head[first_row].text), 0}, ' ').size() != names_.size() &&
+        !is_comment(head[first_row].text) &&
+        std::ranges::any_of(
+            names_,
+            [](const auto& word) { return word.starts_with('(') || word.starts_with('['); });
+    return is_misread ? 0 : first_row;
   }
 
   /// If it does, it becomes the header.
-  bool names_coordinates(const Line& line, const std::vector<std::string>& coordinates) {
-    for (const char delimiter : {'\t', ';', ',', ' '}) {
-      Splitter split(delimiter);
-      Cells cells = split(is_comment(line.text) ? trimmed(line.text, " #%") : line.text);
-      cells.resize(split.count());
-      for (std::string& cell : cells) cell = std::string(trimmed(cell, " \t\xc2\xa0"));
+  bool names_all(const Line& line, const std::vector<std::string>& wanted) {
+    for (const char delimiter : delimiters) {
+      const Cells cells = cells_of(line, delimiter);
       const auto is_named = [&](const std::string& name) {
-        return std::ranges::count(cells, name, lower_case) > 0;
+        return std::ranges::count(cells, lower_case(name), lower_case) > 0;
       };
-      if (!std::ranges::all_of(coordinates, is_named)) continue;
+      if (!std::ranges::all_of(wanted, is_named)) continue;
       names_ = cells;
       delimiter_ = delimiter;
       return true;
     }
     return false;
+  }
+
+  /// The line above the numbers names the columns if it has as many cells. Else they are numbered.
+  std::size_t first_numbers(std::span<const Line> head) {
+    for (std::size_t n = 0; n < head.size(); ++n) {
+      const auto delimiter = delimiter_of_numbers(head[n]);
+      if (!delimiter) continue;
+      delimiter_ = *delimiter;
+      std::size_t count = 0;  // a row may end in gaps
+      for (const Line& line : head.subspan(n)) {
+        if (!is_comment(line.text))
+          count = std::max(count, cells_of({without_comment(line.text), 0}, delimiter_).size());
+      }
+      names_ = n > 0 ? cells_of(head[n - 1], delimiter_) : Cells();
+      if (names_.size() == count) return n;
+      names_.clear();
+      while (names_.size() < count) names_.push_back(std::to_string(names_.size() + 1));
+      return n;
+    }
+    fail(fmt::format("no header line names the columns {}", fmt::join(naming_.coordinates, ", ")));
   }
 
   void parse_rows() {
@@ -242,9 +214,8 @@ class CsvFile : public DataFile {
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates,
-                                   std::vector<std::string> taken) {
-  return std::make_unique<CsvFile>(path, coordinates, std::move(taken));
+std::unique_ptr<DataFile> open_csv(const Path& path, Naming naming) {
+  return std::make_unique<CsvFile>(path, std::move(naming));
 }
 
 }  // namespace tppinn::io

@@ -5,7 +5,6 @@
 
 namespace tppinn::io {
 
-std::unique_ptr<DataFile> open_csv(const Path& path, const std::vector<std::string>& coordinates,
-                                   std::vector<std::string> taken);
+std::unique_ptr<DataFile> open_csv(const Path& path, Naming naming);
 
 }  // namespace tppinn::io

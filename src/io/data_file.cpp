@@ -5,7 +5,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 
+#include "io/advice.hpp"
 #include "io/csv.hpp"
 #include "tppinn/errors.hpp"
 #include "tppinn/io/layout.hpp"
@@ -18,9 +20,7 @@ using compute::Index;
 /// The arrays at the top of the file: lists of one length, or fields beside their axes.
 class Hdf5File : public DataFile {
  public:
-  Hdf5File(const Path& path, const std::vector<std::string>& coordinates,
-           std::vector<std::string> taken)
-      : DataFile(path, std::move(taken)) {
+  Hdf5File(const Path& path, Naming naming) : DataFile(path, std::move(naming)) {
     try {
       archive_ = read_archive(path);
     } catch (const UnreadableFile& error) {
@@ -37,7 +37,8 @@ class Hdf5File : public DataFile {
         sources_.push_back(name);
       }
     }
-    find_shape(coordinates, has_grid);
+    rename_columns();
+    find_shape(naming_.coordinates, has_grid);
   }
 
  private:
@@ -49,8 +50,7 @@ class Hdf5File : public DataFile {
     if (std::ranges::count(coordinates, "t") == 0) coordinates.emplace_back("t");
     std::vector<std::string> axes;
     for (const std::string& wanted : std::views::reverse(coordinates)) {
-      const auto name = find(wanted);
-      if (name && archive_.arrays.contains(*name)) axes.push_back(*name);
+      if (const auto column = position_of(wanted)) axes.push_back(sources_[*column]);
     }
     if (axes.empty()) return;
     if (!has_grid || array(axes.back()).dim() > 1) {
@@ -110,26 +110,62 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-std::unique_ptr<DataFile> DataFile::open(const Path& path,
-                                         const std::vector<std::string>& coordinates,
-                                         std::vector<std::string> taken) {
-  taken.insert(taken.end(), coordinates.begin(), coordinates.end());
+std::optional<std::size_t> column_number(std::string_view text) {
+  std::size_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::unique_ptr<DataFile> DataFile::open(const Path& path, Naming naming) {
+  if (const std::string advice = how_to_convert(path); !advice.empty())
+    throw InputError(fmt::format("{}: {}", path.string(), advice));
+  naming.taken.insert(naming.taken.end(), naming.coordinates.begin(), naming.coordinates.end());
   constexpr std::array hdf5_endings{".h5", ".hdf5", ".hdf", ".nc"};
-  if (std::ranges::count(hdf5_endings, lower_case(path.extension())) == 0) {
-    return open_csv(path, coordinates, std::move(taken));
+  if (std::ranges::count(hdf5_endings, lower_case(path.extension())) == 0)
+    return open_csv(path, std::move(naming));
+  return std::make_unique<Hdf5File>(path, std::move(naming));
+}
+
+void DataFile::rename_columns() {
+  const auto lacks = [&](const std::string& name, const std::string& advice) {
+    fail(fmt::format("there is no column {}; it has {:.200}{}", name,
+                     fmt::to_string(fmt::join(names_, ", ")), advice));
+  };
+  std::vector<std::string> names = names_;
+  for (const auto& entry : naming_.renamed) std::ranges::replace(names, entry.second, "");
+  for (const auto& [own, name] : naming_.renamed) {
+    if (const auto column = position_of(own)) {
+      names[*column] = name;
+    } else {
+      lacks(own, column_number(own) == 0 ? ", which are numbered from 1" : "");
+    }
   }
-  return std::make_unique<Hdf5File>(path, coordinates, std::move(taken));
+  std::swap(names, names_);
+  for (const std::string& coordinate : naming_.coordinates) {
+    if (position_of(coordinate)) continue;
+    names_ = names;
+    lacks(coordinate, how_to_name(names, naming_));
+  }
+}
+
+std::optional<std::size_t> DataFile::position_of(const std::string& name) const {
+  const bool has_exact = std::ranges::count(names_, name) > 0;
+  const auto matches = [&](const std::string& other) {
+    return has_exact ? other == name
+                     : lower_case(other) == lower_case(name) &&
+                           std::ranges::count(naming_.taken, other) == 0;
+  };
+  if (std::ranges::count_if(names_, matches) > 1)
+    fail(fmt::format("more than one column is named {}", name));
+  if (const auto found = std::ranges::find_if(names_, matches); found != names_.end())
+    return found - names_.begin();
+  const std::size_t number = column_number(name).value_or(0);
+  return number > 0 && number <= names_.size() ? std::optional(number - 1) : std::nullopt;
 }
 
 std::optional<std::string> DataFile::find(const std::string& name) const {
-  std::vector<std::string> found(std::ranges::count(names_, name), name);
-  if (found.empty()) {
-    std::ranges::copy_if(names_, std::back_inserter(found), [&](const std::string& other) {
-      return lower_case(other) == lower_case(name) && std::ranges::count(taken_, other) == 0;
-    });
-  }
-  if (found.size() > 1) fail(fmt::format("more than one column is named {}", name));
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  const auto column = position_of(name);
+  return column ? std::optional(names_[*column]) : std::nullopt;
 }
 
 Tensor DataFile::column(const std::string& name) const {
@@ -140,12 +176,12 @@ Tensor DataFile::column(const std::string& name) const {
 }
 
 Tensor DataFile::column_with_gaps(const std::string& name) const {
-  const auto found = find(name);
+  const auto found = position_of(name);
   if (!found) {
     fail(fmt::format("there is no column {}; it has {:.200}", name,
                      fmt::to_string(fmt::join(names_, ", "))));
   }
-  return read(std::ranges::find(names_, *found) - names_.begin());
+  return read(*found);
 }
 
 void DataFile::fail_at(std::int64_t place, const std::string& cause) const {

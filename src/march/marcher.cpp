@@ -4,6 +4,7 @@
 
 #include "march/companion.hpp"
 #include "march/consensus.hpp"
+#include "march/table_ranges.hpp"
 #include "march/trainers.hpp"
 #include "tppinn/adapt/outlook.hpp"
 #include "tppinn/march/memory.hpp"
@@ -108,6 +109,7 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
     state_.optimizer.clear();
     return result.model;
   }
+  require_table_ranges(context_, result.model);
   stage::Shadow shadow{result.error_field};
   if (has_companion) shadow = accompany(context_, session, result.model, judged);
   progress_ = judged;

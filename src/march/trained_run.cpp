@@ -3,9 +3,11 @@
 #include <ATen/ops/empty.h>
 #include <fmt/format.h>
 
+#include "march/table_ranges.hpp"
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/network/evaluate.hpp"
 #include "tppinn/network/storage.hpp"
+#include "tppinn/store/identity.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -26,16 +28,13 @@ std::vector<network::Model> read_models(const store::FolderPaths& paths) {
   return models;
 }
 
-problem::Vocabulary read_vocabulary(const io::Path& stage) {
-  return {io::read_archive(stage).texts.at("config"), stage};
-}
-
 }  // namespace
 
 TrainedRun::TrainedRun(const io::Path& folder)
     : paths_{folder},
       stages_(read_models(paths_)),
-      vocabulary_(read_vocabulary(paths_.stage(std::ssize(stages_)))) {
+      texts_(io::read_archive(paths_.stage(std::ssize(stages_))).texts),
+      vocabulary_(texts_.at("config"), paths_.stage(std::ssize(stages_))) {
   vocabulary_.problem.domain.box[expr::T].upper =
       stages_.back().architecture.chart.box[expr::T].upper;
 }
@@ -48,6 +47,7 @@ std::vector<problem::Unknown> TrainedRun::parameters() const {
 
 expr::Value TrainedRun::translate(const std::string& text) {
   expr::Value value = vocabulary_.scope.expression({text, "the expression"});
+  store::require_same_files(texts_.at("identity"), vocabulary_.problem);
   if (parameters().empty()) return value;
   for (expr::Real* part : {&value.re, &value.im}) {
     *part = substitute(*part, [&](expr::Symbol symbol) {
@@ -74,9 +74,12 @@ Tensor TrainedRun::evaluate(const compute::Device& device, std::span<const expr:
   const Tensor values = at::empty({std::ssize(expressions), points.size(1)}, at::kDouble);
   const std::vector<Tensor> members = by_stage.sort(wrapped);
   for (std::size_t n = 0; n < stages_.size(); ++n) {
-    values.index_copy_(
-        1, members[n],
-        network::evaluate(device, stages_[n], expressions, wrapped.index_select(1, members[n])));
+    const Tensor own = wrapped.index_select(1, members[n]);
+    if (const std::string fault = table_overreach(device, stages_[n], expressions, own);
+        !fault.empty()) {
+      throw InputError(fault);
+    }
+    values.index_copy_(1, members[n], network::evaluate(device, stages_[n], expressions, own));
   }
   return values;
 }

@@ -66,8 +66,7 @@ std::vector<Real> input_jets(expr::Graph& graph, std::span<const Chart> charts,
 
 Program compile(const compute::Device& device, std::span<const Symbol> inputs,
                 std::span<const Real> outputs) {
-  const expr::Tape tape(inputs, outputs);
-  return {device.upload(tape.program()), static_cast<int>(tape.program().size()), tape.registers()};
+  return {expr::Tape(inputs, outputs), device.options().device()};
 }
 
 }  // namespace

@@ -30,8 +30,8 @@ void TileShape::make_room_for(const Formula& formula) {
   channels = std::max(channels, formula.layout.channels());
   expressions = std::max(expressions, formula.count);
   point_rows = std::max(point_rows, formula.point_rows);
-  registers = std::max({registers, formula.inputs.registers, formula.values.registers,
-                        formula.values_and_seeds.registers});
+  registers = std::max({registers, formula.inputs.registers(), formula.values.registers(),
+                        formula.values_and_seeds.registers()});
 }
 
 Index TileShape::bytes_per_point(const Architecture& architecture, Index size) const {
@@ -99,16 +99,15 @@ compute::Matrix<double> Tile<T>::begin(const Formula& formula, Index count) {
 
 template <class T>
 void Tile<T>::run(const Program& program, Matrix<T> input, Matrix<T> values, Matrix<T> output) {
-  backend_->launch(compute::RunTape<T>{
-      .extent = {1, lanes_},
-      .program = static_cast<const expr::Instruction*>(program.instructions.data_ptr()),
-      .length = program.length,
-      .registers = registers_,
-      .points = points_.slice_rows(0, formula_->point_rows),
-      .input = input,
-      .values = values,
-      .output = output,
-      .channels = formula_->layout.channels()});
+  backend_->launch(compute::RunTape<T>{.extent = {1, lanes_},
+                                       .program = program.instructions(),
+                                       .length = program.length(),
+                                       .registers = registers_,
+                                       .points = points_.slice_rows(0, formula_->point_rows),
+                                       .input = input,
+                                       .values = values,
+                                       .output = output,
+                                       .channels = formula_->layout.channels()});
 }
 
 template <class T>

@@ -265,7 +265,7 @@ Vocabulary::Vocabulary(const std::string& text, const std::filesystem::path& pat
   toml::table resolved;
   Section root({&file}, "", resolved);
   Tables tables(root);
-  read_names(tables, scope, problem);
+  read_names(tables, scope, problem, /*checks=*/false);
   for (const expr::Axis axis : problem.domain.space_axes()) {
     problem.domain.periodic[axis] =
         file["boundary"][problem.domain.names[axis]]["periodic"].value_or(false);

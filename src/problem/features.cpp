@@ -22,6 +22,8 @@ constexpr int most_idle_halvings = 24;
 // Of a function's range: a pulse's tail below this, and a sliver of a curved region, do not count.
 constexpr double faint = 1e-10;
 constexpr double sliver = 0.5;
+// The same for measured values, whose last digit makes little steps everywhere.
+constexpr double faint_in_a_table = 1e-3;
 // Of a coordinate's size: places that are closer than this are one.
 constexpr double rounding = 1e-13;
 constexpr int end_bisections = 6;
@@ -40,11 +42,17 @@ bool has(Real expression, const std::function<bool(Real)>& is_sought) {
   return std::ranges::any_of(expr::subexpressions({&expression, 1}), is_sought);
 }
 
-/// The expression at whose changes of sign a node jumps or has a kink.
-std::optional<Real> level_of(Real node) {
-  if (node.op() == Op::Step || node.op() == Op::Abs) return node.left();
-  if (node.op() == Op::Min || node.op() == Op::Max) return node.left() - node.right();
-  return std::nullopt;
+/// The expressions at whose changes of sign a node jumps or has a kink.
+std::vector<Real> levels_of(Real node) {
+  if (node.op() == Op::Step || node.op() == Op::Abs) return {node.left()};
+  if (node.op() == Op::Min || node.op() == Op::Max) return {node.left() - node.right()};
+  if (node.op() != Op::Lookup || !node.lookup().spline || node.is_trained()) return {};
+  std::vector<Real> levels;
+  for (int n = 0; const Real argument : node.operands()) {
+    for (const double corner : node.lookup().spline->corners(n++))
+      levels.push_back(argument - corner);
+  }
+  return levels;
 }
 
 /// Sums, products and waves make no feature narrower than those of their parts. These can.
@@ -82,7 +90,7 @@ Features::Features(std::span<const Real> expressions, const Box& support) {
 }
 
 void Features::add(std::span<const Real> expressions, const Box& support) {
-  const auto is_table = [](Real node) { return node.op() == Op::Lookup; };
+  const auto is_table = [](Real node) { return node.op() == Op::Lookup && node.lookup().table; };
   const auto is_loose_step = [](Real node) {
     return node.op() == Op::Step && !sole_coordinate(node.left());
   };
@@ -95,15 +103,20 @@ void Features::add(std::span<const Real> expressions, const Box& support) {
   for (const Real node : expr::subexpressions(expressions)) {
     if (const auto peak = peak_of(node); peak && is_new(*peak) && !has(*peak, is_loose_step))
       add_probe(*peak, support, faint, node.op() == Op::Exp ? 1 : INFINITY);
-    const auto level = level_of(node);
-    if (!level || !is_new(*level)) continue;
-    if (const auto axis = sole_coordinate(*level)) {
-      for (const double place : sign_changes(*level, region_of(support)))
-        jumps_.push_back({*axis, place, support});
-    } else if (!has(*level, is_loose_step)) {
-      for (const Real side : {*level, -*level})
-        add_probe(apply(Op::Max, side, node.graph->constant(0)), support, sliver, INFINITY);
+    for (const Real level : levels_of(node)) {
+      if (!is_new(level)) continue;
+      if (const auto axis = sole_coordinate(level)) {
+        for (const double place : sign_changes(level, region_of(support)))
+          jumps_.push_back({*axis, place, support});
+      } else if (!has(level, is_loose_step)) {
+        for (const Real side : {level, -level})
+          add_probe(apply(Op::Max, side, node.graph->constant(0)), support, sliver, INFINITY);
+      }
     }
+  }
+  for (const Real node : splines_in(expressions)) {
+    const Real values = node.graph->look_up({.spline = node.lookup().spline}, node.operands());
+    if (is_new(values)) add_probe(values, support, faint_in_a_table, INFINITY);
   }
 }
 

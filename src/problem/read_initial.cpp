@@ -1,10 +1,9 @@
 // The initial state: expressions, ground states, or a file.
-#include <ATen/ops/tensor.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "problem/gridded_rows.hpp"
 #include "problem/initial_states.hpp"
 #include "problem/readers.hpp"
 #include "tppinn/expr/calculus.hpp"
@@ -40,45 +39,22 @@ Real coordinate(const Problem& problem, expr::Axis axis) {
 /// One time of a data file, whose points make up a grid.
 class Snapshot {
  public:
-  Snapshot(const std::filesystem::path& path, const std::optional<double>& time,
-           const Problem& problem)
-      : domain_(problem.domain) {
-    std::vector<std::string> coordinates = coordinate_names(domain_);
-    if (domain_.dimensions() > 0) coordinates.pop_back();
-    file_ = io::DataFile::open(path, coordinates, exact_names(domain_, problem.fields));
-    choose_rows(time);
-    std::vector<std::size_t> cells(chosen_.sum().item<Index>());
-    Index size = 1;
-    for (const expr::Axis axis : domain_.space_axes()) {
-      const Column places = values_of(domain_.names[axis]);
-      Column& nodes = grid_.axes[axis].places = distinct(places);
-      for (std::size_t n = 0; n < cells.size(); ++n) {
-        cells[n] += size * (std::ranges::lower_bound(nodes, places[n]) - nodes.begin());
-      }
-      size *= std::ssize(nodes);
-    }
-    order_.resize(cells.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](std::size_t n) { return cells[n]; });
-    const auto twin =
-        std::ranges::adjacent_find(order_, {}, [&](std::size_t n) { return cells[n]; });
-    if (twin != order_.end()) {
-      file_->fail_at(chosen_.flatten().nonzero()[static_cast<Index>(twin[1])].item<Index>(),
-                     "this point is in the file twice");
-    }
-    if (std::ssize(order_) != size) file_->fail("the points must make up a whole grid");
-  }
+  Snapshot(const std::filesystem::path& path, const io::Naming& naming,
+           const std::optional<double>& time, const Domain& domain)
+      : domain_(domain),
+        file_(io::DataFile::open(path, naming)),
+        rows_(*file_, domain.dimensions() > 0 ? naming.coordinates : std::vector<std::string>(),
+              rows_at(time)) {}
 
   [[nodiscard]] bool has(const std::string& name) const { return file_->find(name).has_value(); }
 
   [[nodiscard]] std::shared_ptr<expr::Table> table(const std::string& name) const {
-    auto table = std::make_shared<expr::Table>(grid_);
-    const Column values = values_of(name);
+    auto table = std::make_shared<expr::Table>(rows_.axes());
     for (const expr::Axis axis : domain_.space_axes()) fit(axis, table->axes[axis]);
     // The upper end of a periodic axis may have been dropped.
-    Tensor cells = compute::to_tensor(values).index_select(0, at::tensor(order_));
+    Tensor cells = rows_.values(name);
     for (const expr::Axis axis : domain_.space_axes()) {
-      cells = cells.unflatten(0, {-1, std::ssize(grid_.axes[axis].places)})
+      cells = cells.unflatten(0, {-1, std::ssize(rows_.axes()[axis].places)})
                   .narrow(1, 0, std::ssize(table->axes[axis].places));
     }
     table->values = compute::to_vector(cells);
@@ -86,17 +62,7 @@ class Snapshot {
   }
 
  private:
-  static Column distinct(Column values) {
-    std::ranges::sort(values);
-    values.erase(std::ranges::unique(values).begin(), values.end());
-    return values;
-  }
-
-  [[nodiscard]] Column values_of(const std::string& name) const {
-    return compute::to_vector(file_->column(name).masked_select(chosen_));
-  }
-
-  void choose_rows(const std::optional<double>& time) {
+  [[nodiscard]] Tensor rows_at(const std::optional<double>& time) const {
     if (!has("t") && time) file_->fail("a time is asked for, and there is no column t");
     const Tensor times =
         file_->column(has("t") ? "t" : domain_.names[expr::X]).mul(has("t") ? 1 : 0);
@@ -108,7 +74,7 @@ class Snapshot {
       file_->fail(
           fmt::format("it has no t = {}; the nearest is initial.time = {}", wanted, nearest));
     }
-    chosen_ = times.eq(nearest);
+    return times.eq(nearest);
   }
 
   /// Checks that the nodes cover the domain, and continues them if they are one period.
@@ -132,9 +98,7 @@ class Snapshot {
 
   const Domain& domain_;
   std::unique_ptr<io::DataFile> file_;
-  Tensor chosen_;             // which of its rows are at the time
-  std::vector<Index> order_;  // of those rows on the grid
-  expr::Table grid_;
+  GriddedRows rows_;
 };
 
 /// Nothing if the file has no such column. A complex field's may be real.
@@ -185,8 +149,16 @@ std::optional<Snapshot> open_file(Section& section, expr::Scope& scope, Problem&
     if (time) time->fail("needs initial.file");
     return std::nullopt;
   }
-  return Snapshot(problem.files["initial.file"] = section.require_path("file", ""),
-                  time ? std::optional(scope.number(time->source())) : std::nullopt, problem);
+  io::Naming naming{.coordinates = coordinate_names(problem.domain),
+                    .taken = exact_names(problem.domain, problem.fields),
+                    .key = "initial.columns",
+                    .values = column_names(problem.fields)};
+  if (problem.domain.dimensions() > 0) naming.coordinates.pop_back();
+  if (std::ranges::count(problem.fields, "columns", &Field::name) == 0)
+    naming.renamed = read_column_names(section);
+  return Snapshot(problem.files["initial.file"] = section.require_path("file", ""), naming,
+                  time ? std::optional(scope.number(time->source())) : std::nullopt,
+                  problem.domain);
 }
 
 }  // namespace

@@ -134,6 +134,15 @@ std::vector<std::string> exact_names(const Domain& domain, const std::vector<Fie
   return names;
 }
 
+std::vector<std::string> column_names(const std::vector<Field>& fields) {
+  std::vector<std::string> names;
+  for (const Field& field : fields) {
+    names.push_back(field.name + (field.is_complex ? "_real" : ""));
+    if (field.is_complex) names.push_back(field.name + "_imag");
+  }
+  return names;
+}
+
 Tensor read_points(const io::DataFile& file, const Domain& domain,
                    const std::vector<Unknown>& parameters) {
   std::vector<Tensor> rows;
@@ -179,13 +188,20 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
   if (section.empty()) return;
   const auto path = problem.files["observations.file"] =
       section.require_path("file", "the measured values");
-  const auto chosen = section.section("columns").entries();
+  auto chosen = section.section("columns").entries();
   section.finish();
 
   const std::vector<std::string> coordinates = coordinate_names(problem.domain);
-  std::vector<std::string> taken = exact_names(problem.domain, problem.fields);
-  for (const auto& entry : chosen) taken.push_back(entry.first);
-  const auto file = io::DataFile::open(path, coordinates, taken);
+  io::Naming naming{.coordinates = coordinates,
+                    .taken = exact_names(problem.domain, problem.fields),
+                    .key = "observations.columns",
+                    .values = column_names(problem.fields)};
+  for (const auto& [column, entry] : chosen) {
+    naming.taken.push_back(column);
+    if (std::ranges::count(coordinates, entry.text()) > 0) naming.renamed[column] = entry.text();
+  }
+  std::erase_if(chosen, [&](const auto& pair) { return naming.renamed.contains(pair.first); });
+  const auto file = io::DataFile::open(path, naming);
   if (file->column("t").numel() > max_observations) {
     file->fail(fmt::format("there may be {} points", max_observations));
   }
@@ -195,6 +211,7 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
     const Real quantity = quantity_named(meaning, origin, scope, problem);
     if (expr::fields_in({&quantity, 1}).empty())
       throw InputError(origin + ": it does not involve any field");
+    check_table_uses(origin, {&quantity, 1}, problem.domain.box);
     require_learnable({&quantity, 1}, origin, problem.domain.box, problem);
     const Tensor values = file->column_with_gaps(column).flatten();
     const Tensor measured = values.isfinite().nonzero().flatten();
@@ -209,14 +226,15 @@ void read_observations(Section& section, expr::Scope& scope, Problem& problem) {
   std::ranges::sort(names, {}, io::lower_case);
   for (const std::string& coordinate : coordinates) std::erase(names, file->find(coordinate));
   for (const std::string& name : names) {
-    if (name.empty()) continue;
+    if (name.empty() || (name == "index" && std::ranges::count(naming.taken, name) == 0)) continue;
     const auto is_named = [&](const Field& field) {
       return io::lower_case(name).starts_with(io::lower_case(field.name));
     };
     if (file->is_text(name) && std::ranges::none_of(problem.fields, is_named)) continue;
     add(name, name,
-        fmt::format("{}: the column '{:.60}' (observations.columns can choose and name columns)",
-                    path.string(), name));
+        fmt::format(R"({0}: the column '{1:.60}' (to choose and name columns, add such as )"
+                    R"(observations.columns."{1:.60}" = "{2}"))",
+                    path.string(), name, naming.values.front()));
   }
   if (problem.observations.empty()) file->fail("it has coordinates, and no column of values");
 }

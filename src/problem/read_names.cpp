@@ -11,13 +11,22 @@ namespace {
 
 constexpr int max_components = 16;
 
-void define_constants(Tables& tables, const std::vector<std::string>& replaced,
-                      expr::Scope& scope) {
+/// Returns what reads each table.
+std::vector<std::function<void()>> define_constants(Tables& tables,
+                                                    const std::vector<std::string>& replaced,
+                                                    expr::Scope& scope, Problem& problem) {
   for (const auto& [name, entry] : tables.constants.entries()) {
     if (std::ranges::count(replaced, name) == 0) scope.define_constant(name, entry.source());
   }
-  for (const auto& [head, entry] : tables.functions.entries())
-    scope.define_function(head, entry.source());
+  std::vector<std::function<void()>> readers;
+  for (const auto& [head, entry] : tables.functions.entries()) {
+    if (entry.node().is_table()) {
+      readers.push_back(read_table(tables, {head, entry.origin()}, scope, problem));
+    } else {
+      scope.define_function(head, entry.source());
+    }
+  }
+  return readers;
 }
 
 /// The entries of the coordinates: those of space in the order of their names, and then time.
@@ -38,7 +47,7 @@ std::array<std::optional<Entry>, expr::axis_count> read_coordinates(Section& sec
   return bounds;
 }
 
-void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
+void read_domain(Tables& tables, expr::Scope& scope, Problem& problem, bool checks) {
   Domain& domain = problem.domain;
   const auto breaks = tables.domain.find("breaks");
   const auto bounds = read_coordinates(tables.domain, domain);
@@ -50,14 +59,18 @@ void read_domain(Tables& tables, expr::Scope& scope, Problem& problem) {
   // The bounds may use constants, and an unknown function is a series over its bounds.
   std::vector<std::string> replaced = names_of_unknowns(tables.unknowns);
   for (const auto& entry : Section(tables.parameters).entries()) replaced.push_back(entry.first);
-  define_constants(tables, replaced, scope);
+  const auto table_readers = define_constants(tables, replaced, scope, problem);
   read_parameters(tables, scope, problem);
   for (const expr::Axis axis : expr::all_axes) {
-    if (const auto& entry = bounds[axis]) domain.box[axis] = read_interval(*entry, scope);
+    if (const auto& entry = bounds[axis])
+      domain.box[axis] = read_interval(*entry, scope, axis == expr::T);
   }
   scope.set_domain(region_of(domain.box));
   read_unknowns(tables.unknowns, scope, problem);
-  scope.check_constants();
+  if (checks) {
+    for (const auto& read : table_readers) read();
+    scope.check_constants();
+  }
 
   // A break outside the horizon is harmless, and is what a shortened run has.
   for (const Entry& entry : breaks ? breaks->list() : std::vector<Entry>()) {
@@ -89,18 +102,24 @@ void read_fields(Section& pde, expr::Scope& scope, Problem& problem) {
 
 }  // namespace
 
-Interval read_interval(const Entry& entry, expr::Scope& scope) {
+Interval read_interval(const Entry& entry, expr::Scope& scope, bool is_time) {
   const auto ends = entry.list();
   if (ends.size() != 2) entry.must_be("[lower, upper]");
   const Interval interval{scope.number(ends[0].source()), scope.number(ends[1].source())};
+  if (is_time && interval.length() < 0) {
+    entry.fail(fmt::format(
+        "time runs forward, from lower to upper. To go back from {0} to {1}, give [0, {2}] for the "
+        "time before {0}: write {0} - t for t, and change the sign of each odd derivative by it",
+        interval.lower, interval.upper, -interval.length()));
+  }
   if (interval.length() <= 0 || !std::isfinite(interval.length())) {
     entry.must_be("[lower, upper], with lower below upper");
   }
   return interval;
 }
 
-void read_names(Tables& tables, expr::Scope& scope, Problem& problem) {
-  read_domain(tables, scope, problem);
+void read_names(Tables& tables, expr::Scope& scope, Problem& problem, bool checks) {
+  read_domain(tables, scope, problem, checks);
   read_fields(tables.pde, scope, problem);
 }
 

@@ -108,10 +108,11 @@ std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope,
 }
 
 void require_finite(const Entry& entry, std::span<const expr::Real> expressions, const Box& box) {
+  check_table_uses(entry.origin(), expressions, box);
   std::vector<expr::Real> known(expressions.begin(), expressions.end());
   for (const expr::Real node : subexpressions(expressions)) {
     if (node.is_trained() && arity(node.op()) > 0)
-      known.insert(known.end(), {node.left(), node.right()});
+      known.insert(known.end(), {node.left(), node.right(), node.third()});
   }
   std::erase_if(known, [](expr::Real node) { return node.is_trained(); });
 

@@ -26,9 +26,20 @@ struct Ends {
 };
 
 /// The domain, the fields and the unknowns. Leaves all of the config's names defined in `scope`.
-void read_names(Tables& tables, expr::Scope& scope, Problem& problem);
+/// If it `checks`, a constant or a table that nothing uses is read too, for its faults.
+void read_names(Tables& tables, expr::Scope& scope, Problem& problem, bool checks = true);
 
-Interval read_interval(const Entry& entry, expr::Scope& scope);
+/// Defines an entry of [functions] that names a file. That is read at the first use, or at the
+/// first call of what is returned.
+std::function<void()> read_table(Tables& tables, const expr::Source& signature, expr::Scope& scope,
+                                 Problem& problem);
+/// The key `columns`: our name for some of a file's columns.
+std::map<std::string, std::string> read_column_names(Section& section);
+/// Fails if the expressions use a table beyond its range in `box`, or drop its corners' deltas.
+void check_table_uses(const std::string& origin, std::span<const expr::Real> expressions,
+                      const Box& box);
+
+Interval read_interval(const Entry& entry, expr::Scope& scope, bool is_time = false);
 
 /// Defines the parameters as `problem.parameters` has them; or, if it has none, as its unknowns.
 void read_parameters(Tables& tables, expr::Scope& scope, Problem& problem);
@@ -69,7 +80,8 @@ Equation read_equation(const Entry& entry, expr::Scope& scope, const Box& box,
 std::vector<expr::Real> read_known_field(const Entry& entry, expr::Scope& scope, const Field& field,
                                          const Box& box);
 
-/// Fails unless everything in the expressions that does not involve the fields is finite in `box`.
+/// Fails unless everything in the expressions that does not involve the fields is defined and
+/// finite in `box`.
 void require_finite(const Entry& entry, std::span<const expr::Real> expressions, const Box& box);
 
 std::string to_json(const toml::table& table);

@@ -160,7 +160,7 @@ Section Section::section(const std::string& key) {
     const toml::node* node = layer->get(key);
     if (node == nullptr) continue;
     const Entry entry(*node, name_of(key));
-    if (entry.is_auto()) break;
+    if (entry.is_auto() || (!layers.empty() && !node->is_table())) break;
     if (!node->is_table()) entry.must_be("a table");
     layers.push_back(node->as_table());
   }

@@ -12,6 +12,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr const char* contents = " (a checksum of its contents)";
+
 /// FNV-1a, which every build computes alike.
 std::string checksum(const std::string& bytes) {
   std::uint64_t hash = 0xCBF29CE484222325ULL;
@@ -68,9 +70,11 @@ std::string identity_of(const problem::Config& config) {
     problem[table] = resolved.at(table);
   // A file may move; its contents may not change.
   for (const char* table : {"initial", "observations"}) problem[table].erase("file");
-  for (const auto& [key, path] : config.problem.files) {
-    problem[key + " (a checksum of its contents)"] = checksum(io::read_file(path));
+  for (Json& function : problem["functions"]) {
+    if (function.is_object()) function.erase("file");
   }
+  for (const auto& [key, path] : config.problem.files)
+    problem[key + contents] = checksum(io::read_file(path));
   const problem::Domain& domain = config.problem.domain;
   for (const expr::Axis axis : domain.space_axes()) {
     problem["domain"][domain.names[axis]] = {domain.box[axis].lower, domain.box[axis].upper};
@@ -101,6 +105,13 @@ std::string identity_of(const problem::Config& config) {
     identity["plans"].push_back(Json::parse(plan.fingerprint));
   identity["plans"].push_back(Json::parse(config.training.others.fingerprint));
   return identity.dump();
+}
+
+void require_same_files(const std::string& identity, const problem::Problem& problem) {
+  for (const auto& [key, path] : problem.files) {
+    if (Json::parse(identity).at("problem").at(key + contents) != checksum(io::read_file(path)))
+      throw InputError(fmt::format("{} has changed since the run was trained", path.string()));
+  }
 }
 
 std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now,

@@ -16,7 +16,7 @@ std::unique_ptr<io::DataFile> open(const std::string& text,
       io::Path(testing::TempDir()) / ("table-" + std::to_string(getpid()) + ".csv");
   io::write_atomically(path, text);
   const std::shared_ptr<void> removal(nullptr, [&](void* /*nothing*/) { remove(path); });
-  return io::DataFile::open(path, {"x", "t"}, taken);
+  return io::DataFile::open(path, {{"x", "t"}, taken});
 }
 
 std::vector<std::vector<double>> read(const std::string& text) {
@@ -43,7 +43,7 @@ TEST(Csv, ANameThatIsTakenStandsForNoOther) {
   const auto both = open("x,T,t\n0,300,2\n", {"T"});
   EXPECT_EQ(both->column("T").item<double>(), 300);
   EXPECT_EQ(both->column("t").item<double>(), 2);
-  EXPECT_EQ(open("x,T\n0,300\n", {"T"})->find("t"), std::nullopt);
+  EXPECT_THAT(message_of([] { open("x,T\n0,300\n", {"T"}); }), HasSubstr("there is no column t"));
   EXPECT_EQ(open("x,t\n0,2\n", {"T"})->find("T"), std::nullopt);
   EXPECT_EQ(open("x,T\n0,2\n", {"u"})->find("t"), "T");
 }
@@ -76,7 +76,8 @@ TEST(Csv, NamesTheRowAndTheCauseOfWhatItCannotRead) {
            {"x t u\n1 3\n", "row 2: 2 cells"},
            {"x,t,u,u\n1,2,3,4\n", "more than one column is named u"},
            {"x,t,v\n1,2,3\n", "there is no column u"},
-           {"1,2,3\n", "no header line names the columns x, t"},
+           {"1,2,3\n", "--column '1=x' --column '2=t'"},
+           {"a,b\n", "no header line names the columns x, t"},
            {"x,t,u\n", "no rows"},
            {std::string("\xFF\xFEx\0,\0", 6), "UTF-8"}}) {
     EXPECT_THAT(message_of([&] { read(text); }), HasSubstr(message));

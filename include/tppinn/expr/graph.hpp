@@ -14,7 +14,7 @@
 
 #include "tppinn/errors.hpp"
 #include "tppinn/expr/op.hpp"
-#include "tppinn/expr/table.hpp"
+#include "tppinn/expr/spline.hpp"
 
 namespace tppinn::expr {
 
@@ -59,9 +59,10 @@ struct GraphFull : InputError {
   using InputError::InputError;
 };
 
-/// A table, or one of its derivatives, as a function of three operands.
+/// A table or a spline, or one of its derivatives, as a function of three operands.
 struct Lookup {
-  std::shared_ptr<const Table> table;
+  std::shared_ptr<const Table> table{};
+  std::shared_ptr<const Spline> spline{};
   Table::Orders orders{};
 
   auto operator<=>(const Lookup&) const = default;
@@ -77,7 +78,8 @@ struct Real {
   [[nodiscard]] Op op() const;
   [[nodiscard]] Real left() const;
   [[nodiscard]] Real right() const;
-  [[nodiscard]] Real third() const;     ///< of an `Op::Lookup`; the right operand of any other
+  [[nodiscard]] Real third() const;  ///< of an `Op::Lookup`; the right operand of any other
+  [[nodiscard]] std::array<Real, 3> operands() const { return {left(), right(), third()}; }
   [[nodiscard]] Symbol symbol() const;  ///< of an `Op::Variable`
   [[nodiscard]] Lookup lookup() const;  ///< of an `Op::Lookup`
   [[nodiscard]] std::optional<double> constant() const;
@@ -123,6 +125,7 @@ class Graph {
   std::map<std::uint64_t, Real> constants_;  // by bit pattern
   std::map<Symbol, Real> variables_;
   std::map<std::tuple<Op, int, int>, Real> operations_;
+  std::map<std::pair<Lookup, std::array<int, 3>>, Real> looked_up_;
   std::map<int, Lookup> lookups_;  // by node
 };
 
@@ -147,6 +150,9 @@ std::vector<Symbol> symbols_in(std::span<const Real> roots);
 
 /// The symbols in `roots` that are fields or their derivatives, sorted.
 std::vector<Symbol> fields_in(std::span<const Real> roots);
+
+/// The nodes in `roots` that look a value up in a spline.
+std::vector<Real> splines_in(std::span<const Real> roots);
 
 /// Whether a symbol of this kind is in `roots`.
 bool involves(std::span<const Real> roots, Symbol::Kind kind);

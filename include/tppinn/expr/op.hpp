@@ -5,11 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define TPPINN_INLINE __host__ __device__ __forceinline__
-#else
-#define TPPINN_INLINE [[gnu::always_inline]] inline
-#endif
+#include "tppinn/expr/spline_sum.hpp"
 
 namespace tppinn::expr {
 
@@ -46,7 +42,7 @@ enum class Op : std::uint8_t {
 #define TPPINN_NAME(name, value) name,
   TPPINN_OPERATIONS(TPPINN_NAME)
 #undef TPPINN_NAME
-      Lookup,  ///< in a table, which only the host can do
+      Lookup,  ///< in a spline; or in a table, which only the host can do
   Constant,
   Variable,
 };
@@ -63,6 +59,10 @@ struct Instruction {
   std::int32_t left;
   std::int32_t right;
   double constant;
+  // The rest is of a lookup.
+  std::int32_t third = 0;
+  std::uint8_t orders[3]{};
+  const double* spline = nullptr;  ///< packed
 };
 
 /// Runs a program on `lanes` neighbouring points. Register r of lane l is
@@ -70,7 +70,7 @@ struct Instruction {
 TPPINN_INLINE void execute(const Instruction* program, int length, double* registers,
                            std::int64_t stride, int lanes) {
   for (int n = 0; n < length; ++n) {
-    const Instruction instruction = program[n];
+    const Instruction& instruction = program[n];
     double* __restrict__ result = registers + (instruction.result * stride);
     const double* __restrict__ left = registers + (instruction.left * stride);
     const double* __restrict__ right = registers + (instruction.right * stride);
@@ -85,8 +85,16 @@ TPPINN_INLINE void execute(const Instruction* program, int length, double* regis
     break;
       TPPINN_OPERATIONS(TPPINN_CASE)
 #undef TPPINN_CASE
+      case Op::Lookup:
+        for (int lane = 0; lane < lanes; ++lane) {
+          result[lane] =
+              spline_sum(instruction.spline, left[lane], right[lane],
+                         registers[(instruction.third * stride) + lane], instruction.orders);
+        }
+        break;
       default:
-        for (int lane = 0; lane < lanes; ++lane) result[lane] = instruction.constant;
+        const double constant = instruction.constant;
+        for (int lane = 0; lane < lanes; ++lane) result[lane] = constant;
     }
   }
 }

@@ -21,6 +21,9 @@ struct Crossing {
   std::string refusal;  ///< the error to give, unless interfaces can keep it continuous
 };
 
+/// The name and the parameters of such as "droplet(x, mu)".
+std::pair<std::string, std::vector<std::string>> read_signature(const Source& signature);
+
 /// Constants and functions may be defined in any order. Every fault is an `InputError`.
 class Scope {
  public:
@@ -41,6 +44,9 @@ class Scope {
   using Native = std::function<Value(const std::vector<Value>&)>;
   /// Nothing takes the function away again.
   void define_native(const std::string& name, const Native& function);
+
+  /// The function that `signature` names, such as "air(t)", is worked out by `function`.
+  void define_function(const Source& signature, const Native& function);
 
   /// Translates every constant, so that a fault in an unused one is found too.
   void check_constants();
@@ -64,6 +70,7 @@ class Scope {
     std::vector<std::string> parameters{};  // none for a constant
     std::optional<Value> value{};           // of a constant, once known
     std::vector<Axis> axes{};               // of an unknown function
+    Native native{};                        // in place of a body
     bool is_expanding = false;
   };
   /// The text being translated, and what its parameters stand for.

@@ -15,6 +15,8 @@ class Tape {
   Tape(std::span<const Symbol> inputs, std::span<const Real> outputs);
 
   [[nodiscard]] const std::vector<Instruction>& program() const { return program_; }
+  /// By instruction.
+  [[nodiscard]] const std::map<std::size_t, Lookup>& lookups() const { return lookups_; }
   [[nodiscard]] int inputs() const { return inputs_; }
   [[nodiscard]] int outputs() const { return outputs_; }
   [[nodiscard]] int registers() const { return registers_; }
@@ -24,7 +26,7 @@ class Tape {
 
  private:
   std::vector<Instruction> program_;
-  std::map<std::size_t, std::pair<Lookup, int>> lookups_;  // by instruction, with the third operand
+  std::map<std::size_t, Lookup> lookups_;
   int inputs_;
   int outputs_;
   int registers_;

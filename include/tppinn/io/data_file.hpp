@@ -1,6 +1,7 @@
 // A user's table of numbers, from a CSV or an HDF5 file. Every fault is an `InputError`.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -10,20 +11,32 @@
 
 namespace tppinn::io {
 
+/// What a file's columns are called.
+struct Naming {
+  /// The file must have a column for each, by which a CSV file's header is told from what stands
+  /// above it.
+  std::vector<std::string> coordinates;
+  /// A column that is spelt exactly as one of these or as a coordinate never stands for another
+  /// name: beside a field T, the column T is not the time.
+  std::vector<std::string> taken{};
+  /// Our name for a column, by its own or by its number from 1.
+  std::map<std::string, std::string> renamed{};
+  /// The config's key that does so; empty where `--column` does.
+  std::string key{};
+  /// What a file with no header is likely to hold after the coordinates.
+  std::vector<std::string> values{};
+};
+
 class DataFile {
  public:
-  /// HDF5 if the name ends as such files' do, and else CSV. The file must have a column for each of
-  /// `coordinates`, by which a CSV file's header is told from what stands above it. A column
-  /// that is spelt exactly as one of these or of `taken` never stands for another name: beside a
-  /// field T, the column T is not the time.
-  static std::unique_ptr<DataFile> open(const Path& path,
-                                        const std::vector<std::string>& coordinates,
-                                        std::vector<std::string> taken = {});
+  /// HDF5 if the name ends as such files' do, and else CSV.
+  static std::unique_ptr<DataFile> open(const Path& path, Naming naming);
   virtual ~DataFile() = default;
 
   /// A complex array is two columns, NAME_real and NAME_imag.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// The column of this name; failing that, the one that differs from it only in letter case.
+  /// The column of this name; failing that, the one that differs from it only in letter case,
+  /// or that has this number.
   [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
 
   /// Finite numbers. All columns have one shape: a list, or the grid that an HDF5 file's
@@ -40,17 +53,22 @@ class DataFile {
   [[noreturn]] void fail(const std::string& cause) const;
 
  protected:
-  DataFile(Path path, std::vector<std::string> taken)
-      : path_(std::move(path)), taken_(std::move(taken)) {}
+  DataFile(Path path, Naming naming) : path_(std::move(path)), naming_(std::move(naming)) {}
+  /// Gives the columns the user's names, and fails if a coordinate is then missing.
+  void rename_columns();
+  [[nodiscard]] std::optional<std::size_t> position_of(const std::string& name) const;
   /// Finite numbers, and NaN in the gaps.
   [[nodiscard]] virtual Tensor read(std::size_t column) const = 0;
   [[nodiscard]] virtual std::string row_name(std::int64_t place) const = 0;
 
   Path path_;
-  std::vector<std::string> taken_;
+  Naming naming_;
   std::vector<std::string> names_;
 };
 
 std::string lower_case(std::string text);
+
+/// The number of a column, if all of the text is one.
+std::optional<std::size_t> column_number(std::string_view text);
 
 }  // namespace tppinn::io

@@ -9,7 +9,8 @@ namespace tppinn::march {
 
 using compute::Index;
 
-/// It reads the stage files and nothing else. Faults in them are `InputError`s.
+/// It reads the stage files, and any table that an expression uses. Faults in them are
+/// `InputError`s.
 class TrainedRun {
  public:
   explicit TrainedRun(const io::Path& folder);
@@ -35,6 +36,7 @@ class TrainedRun {
  private:
   store::FolderPaths paths_;
   std::vector<network::Model> stages_;
+  std::map<std::string, std::string> texts_;  // of the last stage's file
   problem::Vocabulary vocabulary_;
 };
 

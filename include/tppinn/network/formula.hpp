@@ -1,17 +1,13 @@
 // Expressions of the fields, compiled to run on a network's jets.
 #pragma once
 
+#include "tppinn/compute/program.hpp"
 #include "tppinn/network/jet_layout.hpp"
 #include "tppinn/network/model.hpp"
 
 namespace tppinn::network {
 
-/// A tape in the device's memory.
-struct Program {
-  Tensor instructions;
-  int length = 0;
-  int registers = 0;
-};
+using compute::Program;
 
 /// Where an expression's fields are taken. Those at site 0 come from `patch`; those at site 1, if
 /// there are any, from `other`, at the point plus `shift`.

@@ -8,8 +8,11 @@
 namespace tppinn::problem {
 
 struct Vocabulary {
-  /// From a resolved config. It reads none of the files that the config names.
+  /// From a resolved config. It reads none of the files that the config names, until an
+  /// expression uses a table; that is then among `problem.files`.
   Vocabulary(const std::string& text, const std::filesystem::path& path);
+  Vocabulary(const Vocabulary&) = delete;
+  Vocabulary& operator=(const Vocabulary&) = delete;
 
   Problem problem;  ///< only its domain, fields and unknowns
   expr::Scope scope;
@@ -21,6 +24,9 @@ std::vector<std::string> coordinate_names(const Domain& domain);
 /// The names that a column has to spell exactly where two of them differ only in letter case, as
 /// a field T and the time do.
 std::vector<std::string> exact_names(const Domain& domain, const std::vector<Field>& fields);
+
+/// The columns that hold the fields: NAME, or NAME_real and NAME_imag.
+std::vector<std::string> column_names(const std::vector<Field>& fields);
 
 /// A file's points as [axes and then parameters, n]. One outside the domain is an `InputError` that
 /// names its row.

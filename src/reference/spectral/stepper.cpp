@@ -54,7 +54,7 @@ Stepper::Stepper(const problem::Problem& problem, const SplitSystem& system, Poi
       tape_(compile_on_grid(needed_, system.rest())),
       fourier_(problem.domain, points, ranks, place,
                std::max<Index>({std::ssize(system.state()), std::ssize(needed_), tape_.outputs()})),
-      program_(compute::upload(tape_.program(), place)) {
+      program_(tape_, place) {
   set_up_modes();
   set_up_grid(problem);
 }
@@ -129,8 +129,8 @@ void Stepper::set_up_grid(const problem::Problem& problem) {
 Plan Stepper::plan_rest(const Tensor& values, comm::Range points) const {
   const Index run = place_.is_cuda() ? 1 : core_run;
   return [this, work = kernels::Evaluate{
-                    .program = compute::items<expr::Instruction>(program_),
-                    .length = static_cast<int>(tape_.program().size()),
+                    .program = program_.instructions(),
+                    .length = program_.length(),
                     .registers = doubles(registers_),
                     .slots = (registers_.size(1) - row_padding) / run,
                     .run = run,

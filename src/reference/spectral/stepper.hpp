@@ -4,6 +4,7 @@
 #include "reference/spectral/combination.hpp"
 #include "reference/spectral/resampler.hpp"
 #include "reference/spectral/system.hpp"
+#include "tppinn/compute/program.hpp"
 #include "tppinn/expr/tape.hpp"
 #include "tppinn/reference/spectral.hpp"
 
@@ -59,7 +60,8 @@ class Stepper {
   std::vector<expr::Symbol> needed_;  // by the rest
   expr::Tape tape_;
   Fourier fourier_;
-  Tensor program_, registers_;
+  compute::Program program_;
+  Tensor registers_;
   Tensor places_;    // the coordinates, if the rest reads them
   double time_ = 0;  // of the stage at hand
   Tensor rows_;      // of modes: the state, the next state, and each stage's

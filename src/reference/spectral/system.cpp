@@ -102,6 +102,8 @@ SplitSystem::SplitSystem(const problem::Problem& problem)
     : problem_(&problem), state_(problem.state()) {
   if (!problem.unknowns.empty()) throw NotApplicable("the problem has unknowns");
   if (!problem.fluxes.empty()) throw NotApplicable("a derivative is taken across a jump");
+  if (std::ranges::any_of(splines_in(problem.residuals()), &Real::is_trained))
+    throw NotApplicable("it cannot tell when a field leaves the range of a table");
   for (const expr::Axis axis : problem.domain.space_axes()) {
     if (!problem.domain.periodic[axis])
       throw NotApplicable(fmt::format("{} is not periodic", problem.domain.names[axis]));
