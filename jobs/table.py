@@ -1,4 +1,4 @@
-"""Prints one row for each run's folder, with the constants that differ between them."""
+"""Prints one row for each run's folder, with the constants that differ and the observables."""
 
 import argparse
 import csv
@@ -23,10 +23,12 @@ def rows_of(folders: list[Path]) -> list[list[str]]:
     names = sorted({name for table in constants for name in table})
     varied = [name for name in names if len({str(table.get(name)) for table in constants}) > 1]
     errors = ["l2", "l2_modulus", "estimate"]
+    observables = sorted({name for each in summaries for name in each.get("final_observables", {})})
 
-    rows = [["run", *varied, "status", *errors, "stages", "seconds"]]
+    rows = [["run", *varied, "status", *errors, "stages", "seconds", *observables]]
     for folder, summary in zip(folders, summaries, strict=True):
         figures = [summary.get("error", {}).get(name) for name in errors]
+        final = [summary.get("final_observables", {}).get(name) for name in observables]
         rows.append(
             [
                 folder.name,
@@ -35,6 +37,7 @@ def rows_of(folders: list[Path]) -> list[list[str]]:
                 *("" if figure is None else f"{figure:.3e}" for figure in figures),
                 str(len(summary.get("stages", []))),
                 f"{summary.get('wall_seconds', 0):.1f}",
+                *("" if value is None else f"{value:.6g}" for value in final),
             ]
         )
     return rows

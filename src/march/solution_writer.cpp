@@ -97,6 +97,8 @@ void SolutionWriter::finish(Summary& summary) {
     file_.rest.arrays[group_ + name] = values;
   };
   for (Index n = 0; const problem::Observable& observable : problem.observables) {
+    if (!observable.is_invariant && times_ == reference_.grid().shape()[0])
+      summary.final_observables[observable.name] = integrals_[2 * n][-1].item<double>();
     add((observable.is_invariant ? "invariants/" : "observables/") + observable.name,
         joined(integrals_, 2 * n++, !observable.density.im.is(0)), {expr::T});
   }

@@ -85,6 +85,7 @@ void write_summary(const stage::RunContext& context, const Summary& summary, con
             {"unknowns", Json::object()},
             {"standard_errors", Json::object()},
             {"invariants", Json::object()},
+            {"final_observables", summary.final_observables},
             {"stages", Json::array()},
             {"version", version()},
             {"format_version", io::format_version},

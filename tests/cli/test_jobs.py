@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from math import exp, pi
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,32 @@ def test_an_array_gives_a_table_with_a_row_for_each_value(sbatch):
     table = [sys.executable, ROOT / "jobs/table.py", *sorted(Path("runs").iterdir())]
     rows = [line.split()[1:3] for line in subprocess.check_output(table, text=True).splitlines()]
     assert rows == [["k", "status"], ["0.1", "done"], ["0.2", "done"]]
+
+
+@pytest.mark.parametrize("tasks", [[None], range(4)], ids=["one machine", "array"])
+def test_two_constants_give_a_table_and_a_diagram_of_the_observables(sbatch, tasks):
+    config = Path("heat.toml").read_text().replace("k = 0.1", "k = 0.1\na = 1")
+    config = config.replace("sin(pi*x)", "a*sin(pi*x)") + '[observables]\nheat = "u"\n'
+    Path("heat.toml").write_text(config)
+    for task in tasks:
+        array = {} if task is None else {"SLURM_ARRAY_TASK_ID": str(task)}
+        job = sbatch(
+            "sweep.sbatch", "heat.toml", "k", "0.1", "0.2", "--by", "a", "2", "pi", **array
+        )
+        assert job.wait(timeout=60) == 0
+    runs = sorted(Path("runs").iterdir())
+    printed = subprocess.check_output([sys.executable, ROOT / "jobs/table.py", "--csv", *runs])
+    heats = [float(row["heat"]) for row in csv.DictReader(printed.decode().splitlines())]
+    exact = [2 * a / pi * exp(-k * pi**2) for a in (2, pi) for k in (0.1, 0.2)]
+    assert heats == pytest.approx(exact, rel=2e-3)
+    subprocess.check_call(["tppinn-plot", *runs, "--output", "drawn"])
+    assert {path.stem for path in Path("drawn").iterdir()} == {"comparison", "diagram"}
+
+
+@pytest.mark.parametrize("words", [["k"], ["k", "1", "--by", "a"], ["kk", "1", "2"]])
+def test_a_faulty_sweep_runs_nothing(sbatch, words):
+    assert sbatch("sweep.sbatch", "heat.toml", *words).wait(timeout=60) == 2
+    assert not Path("runs").exists()
 
 
 def test_a_scaling_job_writes_both_studies(sbatch):

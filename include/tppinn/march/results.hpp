@@ -33,6 +33,7 @@ struct Summary {
   std::string reference_remark;
   std::optional<double> reference_error;
   std::vector<Conservation> invariants;
+  std::map<std::string, double> final_observables;  ///< none until the horizon has been reached
   std::vector<inverse::Finding> unknowns;
   std::optional<double> misfit, systematic_misfit;
   std::vector<std::pair<stage::StageRecord, std::optional<store::Errors>>> stages;

@@ -10,7 +10,7 @@ from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
 from ..files import BadInput
-from . import curves, family, fields
+from . import curves, family, fields, sweep
 from .run import Run
 from .solution import Solution
 from .views import FIELD_COLOURS
@@ -76,6 +76,9 @@ FIGURES: dict[str, Maker] = {
     "unknowns": lambda run, _: curves.figure_of(curves.unknown_panels(run)),
     "parameters": lambda run, _: family.figure(run),
 }
+# More lines than colours tell nothing, so with more runs the comparison is drawn only on request.
+MOST_COMPARED = 10
+OF_SEVERAL = ("comparison", "diagram")
 
 
 def setting(text: str) -> tuple[str, float]:
@@ -93,9 +96,10 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--figures",
         nargs="+",
-        choices=[*FIGURES, "animation"],
+        choices=[*FIGURES, "animation", *OF_SEVERAL],
         metavar="NAME",
-        help=f"of {', '.join(FIGURES)}, animation [all that apply; the animation in 2D and 3D]",
+        help=f"of {', '.join(FIGURES)}, animation; of several runs, {', '.join(OF_SEVERAL)} "
+        "[all that apply; the animation in 2D and 3D]",
     )
     parser.add_argument(
         "--times", nargs="+", type=float, default=[], help="of sections and snapshots"
@@ -157,10 +161,18 @@ def draw(arguments: argparse.Namespace) -> None:
             figure.savefig(path)
             print(path, flush=True)
 
+    if any((name in OF_SEVERAL) != (len(runs) > 1) for name in arguments.figures or []):
+        raise BadInput("--figures: comparison and diagram are for several runs, the rest for one")
     if len(runs) > 1:
-        if arguments.figures:
-            raise BadInput("--figures is for one run; several are drawn as one comparison")
-        save("comparison", curves.comparison(runs))
+        if "diagram" in (arguments.figures or OF_SEVERAL):
+            if figure := sweep.diagram(runs):
+                curves.add_caption(figure, run)
+            elif arguments.figures:
+                raise BadInput("a diagram needs observables, and one or two constants that differ")
+            save("diagram", figure)
+        is_crowded = bool(written) and len(runs) > MOST_COMPARED
+        if "comparison" in (arguments.figures or ([] if is_crowded else OF_SEVERAL)):
+            save("comparison", curves.comparison(runs))
         return
     dimensions = len(run.solution.space) if run.solution else 0
     for name in arguments.figures or [*FIGURES, *(["animation"] if dimensions > 1 else [])]:
