@@ -3,6 +3,7 @@ project(tppinn VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TPPINN_CUDA "Build the CUDA kernels and NCCL; needs a CUDA LibTorch" OFF)
 option(TPPINN_TESTS "Build the tests and the benchmarks" ON)
+option(TPPINN_BUNDLE "Install the libraries and Open MPI 5 of ./dev's environment too" OFF)
 option(TPPINN_WERROR "Treat warnings as errors" OFF)
 set(TPPINN_SANITIZE "" CACHE STRING "What to give -fsanitize=")
 

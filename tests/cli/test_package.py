@@ -1,10 +1,12 @@
 """What `cmake --install` gives works away from the checkout."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
-from conftest import summary
+import pytest
+from conftest import ROOT, summary
 
 USER = """\
 #include <tppinn/march/trained_run.hpp>
@@ -51,3 +53,24 @@ def test_the_installed_programs_and_library_work():
     refusal = subprocess.run(["cmake", "-B", "build", old], capture_output=True, text=True)
     assert refusal.returncode != 0
     assert "needs Boost 1.74 or later, and found 1.66" in refusal.stderr
+
+
+def test_a_bundled_tree_trains_on_two_ranks_with_nothing_from_the_checkout():
+    mpiexec = Path(shutil.which("mpiexec"))
+    if not mpiexec.is_relative_to(ROOT / ".dev"):
+        pytest.skip("only the environment of ./dev is bundled")
+    prefix = Path("prefix").resolve()
+    run("cmake", "--install", os.environ["TPPINN_BUILD"], "--prefix", prefix)
+    run("cmake", f"-DPREFIX={prefix}", f"-DMPIEXEC={mpiexec}", "-P", ROOT / "cmake/Bundle.cmake")
+    moved = prefix.rename(prefix.with_name("moved"))
+    settings = {key: text for key, text in os.environ.items() if key.startswith(("OMPI", "PRTE"))}
+    settings["HOME"] = str(Path.cwd())
+    words = [moved / "bin/mpirun", "-n", "2", "tppinn-mpi", "heat.toml", "--output", "out"]
+    loaded = subprocess.run(
+        words, env={**settings, "PATH": os.defpath, "LD_DEBUG": "libs"}, capture_output=True
+    ).stderr.decode()
+    assert (summary("out")["status"], summary("out")["ranks"]) == ("done", 2)
+    assert f"{moved}/bin/../lib/libtorch_cpu" in loaded
+    assert f"calling init: {ROOT}" not in loaded
+    assert "libtorch" in (moved / "share/tppinn/licences/index.txt").read_text()
+    shutil.rmtree(moved)
