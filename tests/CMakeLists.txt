@@ -47,7 +47,7 @@ if(NOT TPPINN_CUDA)
 endif()
 
 # Only Clang can link these; `./dev fuzz` does.
-foreach(name IN ITEMS config expression)
+foreach(name IN ITEMS config expression table)
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp)
   target_link_libraries(fuzz-${name} PRIVATE tppinn tppinn_options -fsanitize=fuzzer)
 endforeach()
@@ -117,9 +117,11 @@ if(gpu_count GREATER 0)
     "test_inverse.py::test_clean_data_give_the_unknowns_and_the_missing_initial_state"
     "test_restart.py::test_an_interrupted_run_equals_an_uninterrupted_one[settings0-2-10]"
     "test_eval.py::test_derivatives_come_from_the_stage_files_alone"
+    "test_tables.py::test_a_measured_boundary_value_drives_the_solution[mlp]"
     "test_formats.py")
   add_pytests(gpu-cli-batched ${gpu_program} cuda
     "${knows}[cylinder]" "${knows}[heated plate]"
+    "test_tables.py::test_a_potential_in_two_arguments_is_the_formula_that_it_samples"
     "test_dimensions.py::test_a_volume_is_written_evaluated_and_read_again"
     "test_dimensions.py::test_batched_patches_restart_bit_for_bit[auto]"
     "test_dimensions.py::test_more_ranks_than_patches_give_the_same_answer")
