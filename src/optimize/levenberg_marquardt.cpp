@@ -12,16 +12,16 @@ namespace {
 constexpr double first_damping = 1e-3;
 constexpr double least_damping = 1e-16;
 // Factors on the damping. Bolder ones, up to 5 and 5, took about a tenth more steps. Each further
-// failure raises it faster, and a step that did nearly all it promised lowers it faster.
+// failure raises it faster, and a gain ratio near one lowers it faster.
 constexpr double after_failure = 3;
 constexpr double after_success = 0.5;
-constexpr double after_kept_promise = 0.15;
-constexpr double nearly_all = 0.95;
+constexpr double after_high_gain = 0.15;
+constexpr double high_gain_ratio = 0.95;
 constexpr int most_trials = 12;
-// A loss this near the promised one is the least there is. The promise is a difference, which
+// A loss this near the predicted one is the least there is. The prediction is a difference, which
 // rounding spoils below a fraction of the loss before.
-constexpr double near_promise = 1.2;
-constexpr double least_promise = 1e-10;
+constexpr double near_prediction = 1.2;
+constexpr double least_prediction = 1e-10;
 // The second difference is taken at this fraction of the step: near enough to be a derivative,
 // and far enough to stand clear of float32's rounding.
 constexpr double probe_fraction = 0.25;
@@ -48,16 +48,16 @@ class LevenbergMarquardt : public Optimizer {
       if (!(loss < here.loss)) continue;
 
       // The loss of the linear model after the step.
-      const double promise = placement_.ranks.agree(
+      const double predicted = placement_.ranks.agree(
           here.loss +
           here.gradient.div(2).sub_(velocity.mul(shares), damping).dot(velocity).item<double>());
-      const bool has_kept_promise = here.loss - loss > nearly_all * (here.loss - promise);
-      const double factor = has_kept_promise ? after_kept_promise : trial == 0 ? after_success : 1;
+      const bool has_high_gain = here.loss - loss > high_gain_ratio * (here.loss - predicted);
+      const double factor = has_high_gain ? after_high_gain : trial == 0 ? after_success : 1;
       remember(state, "damping", std::max(damping * factor, least_damping));
       parameters = candidate;
       return {.before = here,
-              .converged = damping <= first_damping && loss < near_promise * promise &&
-                           loss > least_promise * here.loss};
+              .converged = damping <= first_damping && loss < near_prediction * predicted &&
+                           loss > least_prediction * here.loss};
     }
     return {here, false};
   }

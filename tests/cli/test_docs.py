@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
     text
     for page in PAGES
-    if page.stem != "tutorial"
+    if page.stem not in ("tutorial", "droplets")
     for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
 ]
 
@@ -54,14 +54,25 @@ def test_every_option_is_documented(command):
     assert [option for option in options if f"`{option}" not in manual] == []
 
 
-def test_the_tutorial_runs_as_it_is_written():
-    page = (ROOT / "docs/tutorial.md").read_text()
+def follow(tutorial):
+    page = (ROOT / "docs" / tutorial).read_text()
     for name, text in re.findall(r"```toml\n# (\S+)\n(.*?)```", page, re.S):
         Path(name).write_text(text)
     commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
-    subprocess.run(["bash", "-ec", commands], check=True, timeout=300)
+    subprocess.run(["bash", "-ec", commands], check=True, timeout=600)
+
+
+def test_the_tutorial_runs_as_it_is_written():
+    follow("tutorial.md")
     assert Path("runs/fisher/figures/overview.png").exists()
     assert summary("runs/learn")["unknowns"]["rate"] == pytest.approx(1, rel=1e-3)
+
+
+def test_the_droplet_study_runs_as_it_is_written():
+    Path("jobs").symlink_to(ROOT / "jobs")
+    follow("droplets.md")
+    assert summary("runs/collision-N=3-v=0.2")["final_observables"]["merged"] > 0.7
+    assert summary("runs/collision-N=1-v=0.6")["final_observables"]["merged"] < 0.2
 
 
 def test_every_link_leads_somewhere():
