@@ -10,6 +10,7 @@ from common import CONFIGS, Machine, command, print_header, print_row, records_o
 
 TARGETS = (1e-3, 1e-5)
 PATIENCE = 20  # a peer may train for this many times our time to the last target
+LONGEST = 60  # seconds, of a run of ours
 
 # Each problem, and the settings of a run whose reference, or else whose solution, is the truth.
 CASES = {
@@ -36,18 +37,30 @@ def field_of(solution: Path, is_truth: bool = False) -> np.ndarray:
         return np.array(group["psi" if "psi" in file else "u"])
 
 
-def time_ours(machine: Machine, name: str, target: float, truth: Path) -> tuple[float, float]:
-    """The median time of three runs that solve for no reference, and their error."""
+def time_ours(
+    machine: Machine, name: str, target: float, truth: Path, kind: str = "chebyshev"
+) -> tuple[float, float]:
+    """The time of a run that solves for no reference, and its error; of patches, the median of 3."""
     wanted = field_of(truth, is_truth=True)
-    settings = [f"training.tolerance={target}"]
+    settings = [f"training.tolerance={target}", f"network.kind={kind}"]
     if name.startswith("droplet"):
         settings.append("reference.kind=none")
     folder = machine.scratch / "ours"
-    options = ("--output", folder, "--fresh", "--device", machine.device)
+    options = ("--output", folder, "--fresh", "--device", machine.device, "--max-time", LONGEST)
     words = command(machine.ranks, CONFIGS / f"{name}.toml", *options, settings=settings)
-    seconds = statistics.median(seconds_of(words) for _ in range(3))
+    seconds = statistics.median(seconds_of(words) for _ in range(1 if kind == "mlp" else 3))
+    if seconds > LONGEST:
+        return seconds, np.inf
     error = np.linalg.norm(field_of(folder / "solution.h5") - wanted) / np.linalg.norm(wanted)
     return seconds, float(error)
+
+
+def print_ours(problem: str, label: str, runs: list[tuple[float, float]]) -> None:
+    cells = [
+        f"{seconds:.2f}" if error <= target else f"> {seconds:.0f}"
+        for (seconds, error), target in zip(runs, TARGETS, strict=True)
+    ]
+    print_row(problem, label, *cells, f"{min(error for _, error in runs):.1e}", "")
 
 
 def measure(machine: Machine) -> None:
@@ -62,11 +75,9 @@ def measure(machine: Machine) -> None:
         truth = folder / "solution.h5"
 
         ours = [time_ours(machine, name, target, truth) for target in TARGETS]
-        cells = [
-            f"{seconds:.2f}" if error <= target else "missed"
-            for (seconds, error), target in zip(ours, TARGETS, strict=True)
-        ]
-        print_row(f"`{problem}`", "ours", *cells, f"{ours[-1][1]:.1e}", "")
+        print_ours(f"`{problem}`", "our patches", ours)
+        networks = [time_ours(machine, name, target, truth, "mlp") for target in TARGETS]
+        print_ours("", "our networks", networks)
 
         limit = PATIENCE * ours[-1][0]
         for label, (script, optimizer) in PEERS.items():

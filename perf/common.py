@@ -54,7 +54,7 @@ def records_of(peer: "subprocess.Popen[str]") -> list[Record]:
 
 
 def seconds_of(words: Sequence[object]) -> float:
-    """A whole command's time. It may end above its tolerance."""
+    """A whole command's time. It may end above its tolerance, or at its deadline."""
     start = time.perf_counter()
     finished = subprocess.run(
         list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False

@@ -1,5 +1,8 @@
 """Every feature through the command line, to show that none is a slow corner."""
 
+import importlib
+import sys
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +10,7 @@ from common import CONFIGS, PERF, Machine, bench, command, print_header, print_r
 
 # Changes to a network of 4 x 64 on 20,000 points in float32.
 BASE = ["network.hidden=[64,64,64,64]", "training.points.interior=20000"]
+QUICK_NETWORKS = ["network.kind=mlp", "training.tolerance=1e-2"]
 LINEAR = "pde.allow_missing_conditions=true", "pde.equations='psi_t = {}'"
 STEPS = {
     "none": [],
@@ -94,6 +98,59 @@ def time_commands(machine: Machine) -> None:
         print_row(label, f"{seconds_of(words):.2f}")
 
 
+def time_tables(machine: Machine) -> None:
+    """A potential as a formula, and from tables up to ten times finer than anyone needs."""
+    config = CONFIGS / "quickstart.toml"
+    equation = "pde.equations=['i*psi_t + psi_xx/2 = (abs(psi)^2 - abs(psi) + V(x, t))*psi']"
+    sources = {"a formula": "'0.01*cos(pi*x/20)*cos(t/5)'"}
+    for count in (100, 1000):
+        x, t = np.meshgrid(np.linspace(-40, 40, 3 * count), np.linspace(0, 40, count))
+        rows = np.stack([x, t, 0.01 * np.cos(np.pi * x / 20) * np.cos(t / 5)], -1).reshape(-1, 3)
+        path = machine.scratch / f"potential-{count}.csv"
+        np.savetxt(path, rows, "%.12g", ",", header="x,t,V", comments="")
+        sources[f"{len(rows):,} rows of CSV"] = f"{{file='{path}'}}"
+    output = ("--output", machine.scratch / "table", "--fresh", "--device", machine.device)
+    uses = {
+        "`check`": (("check", config), []),
+        "patches": ((config, *output), ["reference.kind=none"]),
+        "networks": ((config, *output), ["reference.kind=none", *QUICK_NETWORKS]),
+        "`reference`": (("reference", config, *output), []),
+    }
+    print_header("`V(x, t)`", *uses)
+    for label, source in sources.items():
+        potential = [equation, f'functions."V(x, t)"={source}']
+        times = (
+            seconds_of(command(machine.ranks, *words, settings=potential + settings))
+            for words, settings in uses.values()
+        )
+        print_row(label, *(f"{seconds:.2f}" for seconds in times))
+
+
+def time_python(machine: Machine) -> None:
+    """Millions of random points a second."""
+    sys.path.insert(0, str(PERF.parent / "src/python"))
+    package = importlib.import_module("tppinn")
+    counts = (10_000, 1_000_000, 10_000_000)
+    print_header("`evaluate`", *(f"{count:,} points" for count in counts))
+    runs = {
+        "patches, 1D": "quickstart",
+        "networks, 1D": "quickstart-mlp",
+        "patches, 2D": "droplet/collision-2d",
+    }
+    for label, name in runs.items():
+        folder = machine.scratch / name
+        seconds_of(command(machine.ranks, CONFIGS / f"{name}.toml", "--output", folder))
+        run = package.open(folder)
+        rates = []
+        for count in counts:
+            draw = np.random.default_rng(0).uniform
+            points = {axis: draw(*ends, count) for axis, ends in run.ranges.items()}
+            start = time.perf_counter()
+            run.evaluate("psi", **points)
+            rates.append(f"{count / (time.perf_counter() - start) / 1e6:.2f}")
+        print_row(label, *rates)
+
+
 def measure(machine: Machine) -> None:
-    time_steps(machine)
-    time_commands(machine)
+    for part in (time_steps, time_commands, time_tables, time_python):
+        part(machine)
