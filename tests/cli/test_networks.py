@@ -19,7 +19,7 @@ def test_soap_gets_far_lower_than_adam_in_as_many_steps():
             "heat.toml",
             "--output",
             name,
-            settings=[*with_optimizer(name, 400), "checkpoint.every=1h"],
+            settings=[*with_optimizer(name, 1000), "checkpoint.every=1h"],
         )
     assert summary("soap")["stages"][0]["loss"] < summary("adam")["stages"][0]["loss"] / 10
 
