@@ -40,7 +40,7 @@ def field_of(solution: Path, is_truth: bool = False) -> np.ndarray:
 def time_ours(
     machine: Machine, name: str, target: float, truth: Path, kind: str = "chebyshev"
 ) -> tuple[float, float]:
-    """The time of a run that solves for no reference, and its error; of patches, the median of 3."""
+    """The time of a run that solves for no reference, and its error."""
     wanted = field_of(truth, is_truth=True)
     settings = [f"training.tolerance={target}", f"network.kind={kind}"]
     if name.startswith("droplet"):

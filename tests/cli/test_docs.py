@@ -71,7 +71,7 @@ def test_the_tutorial_runs_as_it_is_written():
 def test_the_droplet_study_runs_as_it_is_written():
     Path("jobs").symlink_to(ROOT / "jobs")
     follow("droplets.md")
-    assert summary("runs/collision-N=3-v=0.1")["final_observables"]["merged"] > 0.7
+    assert summary("runs/collision-N=2-v=0.1")["final_observables"]["merged"] > 0.7
     assert summary("runs/collision-N=0.5-v=0.8")["final_observables"]["merged"] < 0.2
 
 
