@@ -144,7 +144,9 @@ def time_python(machine: Machine) -> None:
         rates = []
         for count in counts:
             draw = np.random.default_rng(0).uniform
-            points = {axis: draw(lower, upper, count) for axis, (lower, upper) in run.ranges.items()}
+            points = {
+                axis: draw(lower, upper, count) for axis, (lower, upper) in run.ranges.items()
+            }
             start = time.perf_counter()
             run.evaluate("psi", **points)
             rates.append(f"{count / (time.perf_counter() - start) / 1e6:.2f}")
