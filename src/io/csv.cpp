@@ -45,6 +45,15 @@ std::optional<char> delimiter_of_numbers(const Line& line) {
   return std::nullopt;
 }
 
+/// Beside other cells, and other than in pandas' header for columns without names.
+bool holds_a_number(const Line& line, char delimiter) {
+  const Cells cells = cells_of(line, delimiter);
+  if (is_comment(line.text) || delimiter == ' ' || cells.size() < 2) return false;
+  return !(cells[0].empty() && cells[1] == "0") && std::ranges::any_of(cells, [&](auto& cell) {
+    return !std::isnan(parse_cell(cell, delimiter != ','));
+  });
+}
+
 class CsvFile : public DataFile {
  public:
   CsvFile(const Path& path, Naming naming) : DataFile(path, std::move(naming)) {
@@ -135,6 +144,8 @@ class CsvFile : public DataFile {
       const auto delimiter = delimiter_of_numbers(head[n]);
       if (!delimiter) continue;
       delimiter_ = *delimiter;
+      // A row with a faulty cell is still a row, and its fault is reported.
+      while (n > 0 && holds_a_number(head[n - 1], delimiter_)) --n;
       std::size_t count = 0;  // a row may end in gaps
       for (const Line& line : head.subspan(n)) {
         if (!is_comment(line.text))

@@ -69,7 +69,7 @@ std::shared_ptr<const Spline> load(const TableSource& source, const Domain& doma
   for (Index n = 0; n < std::ssize(arguments); ++n) {
     std::vector<double>& places = table.axes[n].places;
     if (places.size() < 2)
-      file->fail(fmt::format("a table needs two values of {} at least", arguments[n]));
+      file->fail(fmt::format("{} is given at fewer than two values of {}", column, arguments[n]));
     if (const auto axis = source.periodic_axes[n])
       close_period(places, values, 2 - n, domain.box[*axis].length());
   }

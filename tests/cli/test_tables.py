@@ -181,6 +181,12 @@ def test_initial_data_and_points_need_no_header():
     assert table(printed)["u"] == pytest.approx(1, rel=1e-3)
 
 
+def test_a_faulty_first_row_is_not_taken_for_a_header():
+    Path("log.csv").write_text("-1,#DIV/0!\n0,1\n100,1\n")
+    numbered = 'functions."inflow(t)".columns={1="t", 2="inflow"}'
+    assert "row 1: inflow is '#DIV/0!'" in refusal("tank.toml", [numbered])
+
+
 def test_an_export_with_a_column_for_each_time_is_told_how_to_convert():
     Path("data.csv").write_text("% Version,COMSOL 6.1\n% x,u (K) @ t=0,u (K) @ t=1\n0,1,2\n1,1,2\n")
     assert "COMSOL export" in refusal("heat.toml", INVERSE)
