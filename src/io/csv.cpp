@@ -85,7 +85,7 @@ class CsvFile : public DataFile {
     if (first_row == 0) first_row = first_numbers(head);
     if (first_row < rows_.size() && naming_.renamed.empty()) {
       const std::string advice =
-          how_to_convert_export({text_.data(), rows_[first_row].text.data()});
+          how_to_convert_export({std::string_view(text_).begin(), rows_[first_row].text.begin()});
       if (!advice.empty()) fail(advice);
     }
     if (names_.size() > max_columns) fail(fmt::format("there may be {} columns", max_columns));

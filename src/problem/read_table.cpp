@@ -136,7 +136,7 @@ std::map<std::string, std::string> read_column_names(Section& section) {
 std::function<void()> read_table(Tables& tables, const expr::Source& signature, expr::Scope& scope,
                                  Problem& problem) {
   const auto source = std::make_shared<TableSource>(read_source(tables, signature, problem.domain));
-  const auto spline = [source, &problem] {
+  auto spline = [source, &problem] {
     problem.files[fmt::format("functions.{}.file", source->names.function)] = source->path;
     if (!source->spline) source->spline = load(*source, problem.domain);
     return source->spline;
