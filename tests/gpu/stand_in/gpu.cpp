@@ -34,6 +34,8 @@ void translate(JetRules& rules) {
 /// is left out here is a segmentation fault.
 template <class T>
 struct Translator {
+  std::vector<expr::Instruction> program;
+
   template <class... Members>
   static const char* all(const char* name, Members&... members) {
     (translate(members), ...);
@@ -43,7 +45,9 @@ struct Translator {
   auto operator()(DrawPoints& k) { return all("DrawPoints", k.points, k.cumulative); }
   auto operator()(LoadPoints& k) { return all("LoadPoints", k.points, k.stored); }
   auto operator()(RunTape<T>& k) {
-    return all("RunTape", k.program, k.registers, k.points, k.input, k.values, k.output);
+    program = stand_in::with_backed_splines(stand_in::backing(k.program), k.length);
+    k.program = program.data();
+    return all("RunTape", k.registers, k.points, k.input, k.values, k.output);
   }
   auto operator()(Activate<T>& k) { return all("Activate", k.rules, k.input, k.value, k.slope); }
   auto operator()(Polynomials<T>& k) {
@@ -78,7 +82,8 @@ class StandInBackend : public TorchBackend<T> {
   // Backwards, and with a block's spare threads: a kernel must count on neither order nor number.
   void launch(const Kernel<T>& kernel) const override {
     const auto run = [](auto work) {
-      const char* name = Translator<T>()(work);
+      Translator<T> translator;
+      const char* name = translator(work);
       const Index threads = round_up(work.extent.rows * work.extent.lanes, block_size);
       TORCH_CHECK(threads > 0, name, " was launched with no threads");
       ++counts().launches[name];

@@ -42,6 +42,11 @@ void launch(const kernels::Work& work, at::Device place) {
   kernels::Work backed = work;
   if (place.is_cuda())
     ++stand_in::counts().launches[std::visit([](auto& one) { return translate(one); }, backed)];
+  std::vector<expr::Instruction> program;
+  if (auto* evaluate = std::get_if<kernels::Evaluate>(&backed); evaluate && place.is_cuda()) {
+    program = stand_in::with_backed_splines(evaluate->program, evaluate->length);
+    evaluate->program = program.data();
+  }
   kernels::run(backed, /*on_gpu=*/false);
 }
 

@@ -16,6 +16,9 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
+
+#include "tppinn/expr/op.hpp"
 
 namespace tppinn::stand_in {
 
@@ -47,6 +50,14 @@ void* backing_bytes(const void* address);
 template <class T>
 T* backing(T* address) {
   return static_cast<T*>(backing_bytes(address));
+}
+
+/// A copy of a program that is in host memory, whose splines are at their backing.
+inline std::vector<expr::Instruction> with_backed_splines(const expr::Instruction* program,
+                                                          int length) {
+  std::vector copy(program, program + length);
+  for (expr::Instruction& instruction : copy) instruction.spline = backing(instruction.spline);
+  return copy;
 }
 
 }  // namespace tppinn::stand_in
