@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -92,14 +93,37 @@ class Stage:
                 values = ACTIVATIONS[self.activation](xp, layer[:, :-1] @ values + layer[:, -1:])
             result = result + last[:, terms:-1] @ values
         if terms:
-            basis, *others = (
-                chebyshev(xp, place, degrees.max())[degrees]
-                for place, degrees in zip(places, self.degrees.T, strict=True)
-            )
-            for factor in others:
-                basis = basis * factor
-            result = result + last[:, :terms] @ basis
+            result = result + self.series(xp, last[:, :terms], places)
         return result
+
+    @cached_property
+    def factored(self) -> tuple[Array, Array]:
+        """The different degrees in space; and [degrees in time, those], each one's term.
+
+        Where there is no such term, it has the number after the last.
+        """
+        in_time = self.degrees[:, -1]
+        in_space, which = np.unique(self.degrees[:, :-1], axis=0, return_inverse=True)
+        terms = np.full((in_time.max(initial=0) + 1, len(in_space)), len(self.degrees))
+        terms[in_time, which] = np.arange(len(self.degrees))
+        return in_space, terms
+
+    @property
+    def width(self) -> int:
+        """The most numbers that the forward pass holds for a point, in one array."""
+        sides = [side for layer in self.layers[:-1] for side in layer.shape[1:]]
+        return int(max(1, *self.factored[1].shape, *sides))
+
+    def series(self, xp: Any, coefficients: Any, places: list[Any]) -> Any:
+        """Summed over space first, so that no array has a row for each term."""
+        in_space, terms = self.factored
+        *space, time = places
+        basis = xp.ones_like(time)[None]
+        for place, degrees in zip(space, in_space.T, strict=True):
+            basis = basis * chebyshev(xp, place, degrees.max())[degrees]
+        padded = xp.concatenate([coefficients, 0 * coefficients[:, :1]], 1)
+        in_time = chebyshev(xp, time, len(terms) - 1)[: len(terms)]
+        return (padded[:, terms] @ basis * in_time).sum(1)
 
     def inputs(self, xp: Any, places: list[Any], points: Any) -> list[Any]:
         rows = []

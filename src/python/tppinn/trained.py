@@ -100,7 +100,7 @@ class TrainedRun:
         times = points[list(self.ranges).index("t")]
         for number, during in groups_of(np.searchsorted(starts, times, side="right")):
             stage = self.stages[number]
-            size = max(128, BATCH_NUMBERS // max(layer.shape[2] for layer in stage.layers))
+            size = max(128, BATCH_NUMBERS // stage.width)
             for patch, within in groups_of(stage.patches_of(points[:, during])):
                 for first in range(0, len(within), size):
                     yield number, patch, during[within[first : first + size]]
