@@ -37,6 +37,12 @@ std::vector<Form> laid_out(std::vector<Form> forms, const std::optional<Face>& f
   return forms;
 }
 
+/// A matrix with no rows has no memory to point into.
+template <class T>
+Matrix<T> columns_of(Matrix<T> matrix, Index first, Index count) {
+  return matrix.rows == 0 ? matrix : matrix.slice_columns(first, count);
+}
+
 }  // namespace
 
 ResidualBatch::ResidualBatch(const Mesh& mesh, const Residuals& residuals)
@@ -98,9 +104,8 @@ void ResidualBatch::pull_back(int worker, Range tile, Matrix<T> values, Matrix<T
     mesh_->device().backend<T>().launch(compute::WeighForms<T>{
         .extent = {tile.count, places()},
         .forms = values.slice_columns(time * length, length),
-        .residuals =
-            residuals.rows == 0 ? residuals : residuals.slice_columns(time * length, length),
-        .slopes = slopes.rows == 0 ? slopes : slopes.slice_columns(time * slope_stride, length),
+        .residuals = columns_of(residuals, time * length, length),
+        .slopes = columns_of(slopes, time * slope_stride, length),
         .patch_weights = patch_weights_.view<T>().slice_rows(tile.first, tile.count),
         .point_weights = point_weights_.view<T>().row(time)});
   }
@@ -140,7 +145,7 @@ Matrix<double> ResidualBatch::run_tape(int worker, Range tile, Matrix<double> va
                                  .program = program_.instructions(),
                                  .length = program_.length(),
                                  .registers = registers,
-                                 .points = known.slice_columns(first, length),
+                                 .points = columns_of(known, first, length),
                                  .input = values.slice_columns(first, length),
                                  .values = results.slice_columns(first, length),
                                  .output = {},
@@ -179,7 +184,7 @@ void ResidualBatch::add_normal_product(const Tensor& vector, const Tensor& resul
   compute::with_precision(type, [&]<class T>(T /*zero*/) {
     for_each_tile<T>([&](int worker, Range tile) {
       pull_back<T>(worker, tile, sum_forms<T>(worker, tile, vector), {},
-                   compute::view<T>(slopes_).slice_columns(tile.first * places(), 0),
+                   columns_of(compute::view<T>(slopes_), tile.first * places(), 0),
                    count() * places(), result);
     });
   });
