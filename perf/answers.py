@@ -10,7 +10,7 @@ from common import CONFIGS, Machine, command, print_header, print_row, records_o
 
 TARGETS = (1e-3, 1e-5)
 PATIENCE = 20  # a peer may train for this many times our time to the last target
-LONGEST = 60  # seconds, of a run of ours
+LONGEST = 60  # seconds, of any run
 
 # Each problem, and the settings of a run whose reference, or else whose solution, is the truth.
 CASES = {
@@ -79,7 +79,7 @@ def measure(machine: Machine) -> None:
         networks = [time_ours(machine, name, target, truth, "mlp") for target in TARGETS]
         print_ours("", "our networks", networks)
 
-        limit = PATIENCE * ours[-1][0]
+        limit = min(PATIENCE * ours[-1][0], LONGEST)
         for label, (script, optimizer) in PEERS.items():
             options = ("--seconds", limit, "--optimizer", optimizer, *TUNED[problem].split())
             begun = time.time()

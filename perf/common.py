@@ -59,7 +59,7 @@ def seconds_of(words: Sequence[object]) -> float:
     finished = subprocess.run(
         list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
     )
-    if finished.returncode not in (0, 3):
+    if finished.returncode not in (0, 3, 75):
         raise SystemExit(finished.stderr.decode())
     return time.perf_counter() - start
 
