@@ -49,15 +49,15 @@ def time_ours(
     options = ("--output", folder, "--fresh", "--device", machine.device, "--max-time", LONGEST)
     words = command(machine.ranks, CONFIGS / f"{name}.toml", *options, settings=settings)
     seconds = statistics.median(seconds_of(words) for _ in range(1 if kind == "mlp" else 3))
-    if seconds > LONGEST:
+    found = field_of(folder / "solution.h5") if seconds < LONGEST else np.empty(0)
+    if found.shape != wanted.shape:  # it has stopped short of the horizon
         return seconds, np.inf
-    error = np.linalg.norm(field_of(folder / "solution.h5") - wanted) / np.linalg.norm(wanted)
-    return seconds, float(error)
+    return seconds, float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
 
 
 def print_ours(problem: str, label: str, runs: list[tuple[float, float]]) -> None:
     cells = [
-        f"{seconds:.2f}" if error <= target else f"> {seconds:.0f}"
+        f"{seconds:.2f}" if error <= target else f"> {LONGEST}" if seconds > LONGEST else "missed"
         for (seconds, error), target in zip(runs, TARGETS, strict=True)
     ]
     print_row(problem, label, *cells, f"{min(error for _, error in runs):.1e}", "")
