@@ -28,10 +28,16 @@ double target_of(const stage::RunContext& context, const stage::ControllerState&
   const Interval& horizon = context.domain().time();
   const double budget = error_budget(context, attempt);
   if (budget == 0) return 0;
-  const double spent = state.squared_error + std::pow(present_error(context, state), 2);
-  const double left =
-      (1 - (spent / (budget * budget))) * horizon.length() / (horizon.upper - attempt.time.lower);
-  const double share = std::clamp(left, 0.25, 4.0) * attempt.time.length() / horizon.length();
+  // A budget for residuals is smaller since they do not show all of the error. One that has been
+  // measured needs no such allowance.
+  const double spent =
+      (state.squared_error / (budget * budget)) +
+      std::pow(present_error(context, state) / (control.measured_share * context.tolerance()), 2);
+  const double left = (1 - spent) * horizon.length() / (horizon.upper - attempt.time.lower);
+  // Patches make up cheaply for earlier errors. A network would need shorter stages, whose smaller
+  // targets call for shorter ones again.
+  const double least = attempt.has_polynomials() ? 0.25 : 1;
+  const double share = std::clamp(left, least, 4.0) * attempt.time.length() / horizon.length();
   // Rough initial data makes the first stages very short. Together, they may have a tenth more.
   double target = budget * std::sqrt(share + std::pow(10 + attempt.stage, -2));
   for (const double start : state.rough_starts) {

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "support/fixtures.hpp"
+#include "tppinn/adapt/budget.hpp"
 #include "tppinn/adapt/ledger.hpp"
 
 namespace tppinn::test {
@@ -48,6 +49,22 @@ TEST_F(Outlook, GivesUpWhereAStageCouldNotBeResolved) {
   state.ledger.trouble = {stage::Trouble::Cause::Roughness, 0.2};
   EXPECT_EQ(march([](double /*time*/) { return 0.2; }), 1);
   EXPECT_TRUE(outlook.is_hopeless);
+}
+
+TEST_F(Outlook, ErrorsThatHaveGrownTightenThePatchesTargetAndNotANetworks) {
+  const stage::Attempt patches{.time = {20, 21}, .hidden = {}, .degree = {9, 0, 0, 5}};
+  const stage::Attempt network{.time = {20, 21}, .hidden = {12, 12}};
+  const auto targets = [&](double error) {
+    const auto later =
+        adapt::book(context, state, {20, {0, 0}, {1, 0}, {error * error, 0}, {0, 0}}, 0);
+    return std::pair(adapt::target_of(context, later, patches),
+                     adapt::target_of(context, later, network));
+  };
+  // Half way, a squared error of an eighth of the tolerance's is on course.
+  const auto on_course = targets(1e-3 / std::sqrt(8));
+  EXPECT_LT(targets(6e-4).first, 0.8 * on_course.first);
+  EXPECT_NEAR(targets(6e-4).second / on_course.second, 1, 1e-9);
+  EXPECT_GT(targets(2.5e-4).second, 1.1 * on_course.second);
 }
 
 TEST(Ledger, MergesVariationsAboutALargeMeanWithoutRounding) {
