@@ -60,7 +60,8 @@ def print_ours(problem: str, label: str, runs: list[tuple[float, float]]) -> Non
         f"{seconds:.2f}" if error <= target else f"> {LONGEST}" if seconds > LONGEST else "missed"
         for (seconds, error), target in zip(runs, TARGETS, strict=True)
     ]
-    print_row(problem, label, *cells, f"{min(error for _, error in runs):.1e}", "")
+    least = min(error for _, error in runs)
+    print_row(problem, label, *cells, f"{least:.1e}" if np.isfinite(least) else "", "")
 
 
 def measure(machine: Machine) -> None:
