@@ -149,6 +149,7 @@ def surface(_: Run, solution: Solution, times: Sequence[float]) -> Figure:
         axes.plot_surface(*mesh, shown(values[where]), rcount=120, ccount=120, **style)
         axes.set(xlabel=across, ylabel=up, zlabel=label_of(solution, name))
         axes.set_box_aspect(None, zoom=0.88)
+        axes.locator_params(nbins=5)
         if up != "t":
             axes.set_title(plane.title(clock(solution, moment)))
     return figure
