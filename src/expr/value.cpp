@@ -90,9 +90,12 @@ Value operator*(const Value& a, const Value& b) {
 Value operator/(const Value& a, const Value& b) {
   if (!a.is_complex && !b.is_complex) return Value::real(a.re / b.re);
   if (b.im.is(0)) return Value::complex(a.re / b.re, a.im / b.re);
-  // Dividing by the modulus twice, rather than by its square, keeps 1/cosh(400 + i) finite.
-  const Value modulus = Value::real(apply(Op::Modulus, b.re, b.im));
-  return a * (Value::complex(b.re, -b.im) / modulus) / modulus;
+  // The square of a divisor such as cosh(400 + i) overflows, so it is first brought near one.
+  constexpr double vast = 0x1p600;
+  const Real size = vast * apply(Op::Modulus, (1 / vast) * b.re, (1 / vast) * b.im) + 1;
+  const Value near = Value::complex(b.re / size, -b.im / size);
+  const Value modulus = Value::real(apply(Op::Modulus, near.re, near.im));
+  return a / Value::real(size) * (near / modulus) / modulus;
 }
 
 Value power(const Value& base, const Value& exponent) {

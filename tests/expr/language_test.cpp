@@ -92,6 +92,16 @@ TEST_F(Language, TheComplexRootMustBeAskedFor) {
   EXPECT_DOUBLE_EQ(number("imag(log(-1 + 0*i))"), std::numbers::pi);
 }
 
+TEST_F(Language, DividesByAComplexNumberWhoseSquareOverflows) {
+  const Value ratio = read("exp(x + i) / (1 + exp(x + i))");
+  for (const double x : {-3.0, 0.0, 50.0, 400.0, 700.0}) {
+    const Complex wanted = 1.0 / (1.0 + std::exp(Complex(-x, -1)));
+    EXPECT_NEAR(at(ratio.re, x), wanted.real(), 1e-14) << x;
+    EXPECT_NEAR(at(ratio.im, x), wanted.imag(), 1e-14) << x;
+  }
+  EXPECT_NEAR(at(read("tanh(x + i)").re, 400), 1, 1e-14);
+}
+
 TEST_F(Language, DropletTermsHaveFiniteSlopesAtZero) {
   for (const char* text : {"abs(psi)*psi", "abs(psi)^2*log(abs(psi)^2)*psi", "abs(psi)^1.5*psi"}) {
     const Real term = read(text).re;
