@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/advice.hpp"
 #include "io/csv_text.hpp"
@@ -24,7 +25,7 @@ Cells cells_of(const Line& line, char delimiter) {
   Splitter split(delimiter);
   Cells cells = split(is_comment(line.text) ? trimmed(line.text, " #%") : line.text);
   cells.resize(split.count());
-  for (std::string& cell : cells) cell = std::string(trimmed(cell, " \t\xc2\xa0"));
+  for (std::string& cell : cells) cell = std::string(without_blanks(cell));
   return cells;
 }
 
@@ -160,6 +161,18 @@ class CsvFile : public DataFile {
     fail(fmt::format("no header line names the columns {}", fmt::join(naming_.coordinates, ", ")));
   }
 
+  /// A # starts a comment, unless cells that the header calls for come after it, as in "run
+  /// #3,2.5".
+  const Cells& cells_in(Index row, Splitter& split) const {
+    const std::string_view line = rows_[row].text;
+    const std::string_view before = without_comment(line);
+    if (before.size() == line.size() || delimiter_ == ' ') return split(before);
+    const bool is_full =
+        std::cmp_greater_equal(std::ranges::count(before, delimiter_) + 1, names_.size());
+    return split(is_full || line.find(delimiter_, before.size()) == std::string_view::npos ? before
+                                                                                           : line);
+  }
+
   void parse_rows() {
     values_ = at::empty({std::ssize(names_), std::ssize(rows_)}, at::kDouble);
     auto values = values_.accessor<double, 2>();
@@ -167,7 +180,7 @@ class CsvFile : public DataFile {
     at::parallel_for(0, std::ssize(rows_), rows_per_task, [&](Index first, Index end) {
       Splitter split(delimiter_);
       for (Index row = first; row < end; ++row) {
-        const Cells& cells = split(without_comment(rows_[row].text));
+        const Cells& cells = cells_in(row, split);
         counts[row] = split.count();
         for (Index n = 0; n < std::ssize(names_); ++n) {
           values[n][row] =
@@ -188,8 +201,8 @@ class CsvFile : public DataFile {
     Tensor values = values_[static_cast<Index>(column)];
     Splitter split(delimiter_);
     const auto cell = [&](Index row) {
-      const Cells& cells = split(without_comment(rows_[row].text));
-      return std::string(column < cells.size() ? trimmed(cells[column], " \t\xc2\xa0") : "");
+      const Cells& cells = cells_in(row, split);
+      return std::string(column < cells.size() ? without_blanks(cells[column]) : "");
     };
     const auto numbers = values.accessor<double, 1>();
     for (Index row = 0; row < std::ssize(rows_); ++row) {

@@ -25,6 +25,14 @@ std::string_view trimmed(std::string_view text, std::string_view blanks) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+std::string_view without_blanks(std::string_view cell) {
+  constexpr std::string_view no_break = "\u00a0";
+  for (cell = trimmed(cell); cell.starts_with(no_break);)
+    cell = trimmed(cell.substr(no_break.size()));
+  while (cell.ends_with(no_break)) cell = trimmed(cell.substr(0, cell.size() - no_break.size()));
+  return cell;
+}
+
 bool is_comment(std::string_view line) {
   const std::string_view text = trimmed(line, " \t\"");
   if (!text.starts_with('#')) return text.starts_with('%');
@@ -59,7 +67,7 @@ std::vector<Line> lines_of(std::string_view text) {
 
 double parse_cell(std::string_view cell, bool has_decimal_comma) {
   if (const double plain = parse_number(cell); !std::isnan(plain)) return plain;
-  std::string text(trimmed(cell, " \t\xc2\xa0"));
+  std::string text(without_blanks(cell));
   for (const char* minus : {"\u2212", "\u2013"}) boost::replace_all(text, minus, "-");
   std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');
   if (has_decimal_comma) std::ranges::replace(text, ',', '.');

@@ -22,6 +22,8 @@ struct Line {
 std::vector<Line> lines_of(std::string_view text);
 
 std::string_view trimmed(std::string_view text, std::string_view blanks = " \t");
+/// Also without the no-break spaces that a spreadsheet leaves.
+std::string_view without_blanks(std::string_view cell);
 /// A spreadsheet's error, such as #DIV/0!, is a cell and no comment.
 bool is_comment(std::string_view line);
 std::string_view without_comment(std::string_view line);

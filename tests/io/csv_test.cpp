@@ -33,10 +33,17 @@ TEST(Csv, IsTheSameAsPeopleSaveIt) {
            "Run 7, x and t scaled\n\n\"x\", \"t\", u,\n\"-1.5\", 0, .001,\n# half\n2, 1, 3e1,\n",
            "# x t u\n  -1.5   0  1e-3\n   2.0   1  30  # the last\n",
            "# x and t are scaled\n# x,t,u\n\u22121.5,0,0.001\n2,1,30\n",
+           "x,t,note,u\n-1.5,0,run #3,0.001\n2,1,\"run #4\",30 # hot, and last\n",
            "sep=;\n;x;t;u;note\n0;-1.5;0;0.001;\"a;b\"\n1;2;1;30;\n",
        }) {
     EXPECT_THAT(read(text), ElementsAre(ElementsAre(-1.5, 2), ElementsAre(0.001, 30))) << text;
   }
+}
+
+TEST(Csv, ANameLosesItsNoBreakSpacesAndNoOtherLetter) {
+  const auto file = open("x,t,\u00a0µ\u00a0,Π\n0,0,1,2\n");
+  EXPECT_EQ(file->column("µ").item<double>(), 1);
+  EXPECT_EQ(file->column("Π").item<double>(), 2);
 }
 
 TEST(Csv, ANameThatIsTakenStandsForNoOther) {
