@@ -144,6 +144,24 @@ std::vector<std::string> scales_of(const h5::DataSet& dataset, std::size_t rank)
   return paths;
 }
 
+/// By netCDF's conventions, some values stand for gaps, and the rest may be packed.
+void unpack(const h5::DataSet& dataset, const Tensor& values) {
+  const auto numbers = [&](const char* name) {
+    std::vector<double> all;
+    if (!dataset.hasAttribute(name)) return all;
+    const h5::Attribute attribute = dataset.getAttribute(name);
+    if (attribute.getDataType().getClass() == h5::DataTypeClass::String) return all;
+    all.resize(attribute.getSpace().getElementCount());
+    attribute.read_raw(all.data());
+    return all;
+  };
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    for (const double gap : numbers(name)) values.masked_fill_(values.eq(gap), std::nan(""));
+  }
+  for (const double factor : numbers("scale_factor")) values.mul_(factor);
+  for (const double offset : numbers("add_offset")) values.add_(offset);
+}
+
 void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& archive) {
   const h5::DataType stored = dataset.getDataType();
   const H5T_class_t kind = H5Tget_class(stored.getId());
@@ -158,6 +176,7 @@ void read_dataset(const h5::DataSet& dataset, const std::string& name, Archive& 
   const Tensor tensor = at::empty(std::vector<std::int64_t>(shape.begin(), shape.end()),
                                   is_complex ? at::kComplexDouble : at::kDouble);
   dataset.read_raw(static_cast<char*>(tensor.data_ptr()), number_type(is_complex));
+  if (!is_complex) unpack(dataset, tensor);
   archive.arrays[name] = tensor;
   archive.axes[name] = scales_of(dataset, shape.size());
 }

@@ -54,7 +54,12 @@ class Hdf5File : public DataFile {
     }
     if (axes.empty()) return;
     if (!has_grid || array(axes.back()).dim() > 1) {
-      shape_ = array(axes.back()).sizes().vec();
+      // A snapshot has one time for all its points, and a probe one place.
+      const auto size = [&](const std::string& axis) { return array(axis).numel(); };
+      shape_ = array(std::ranges::max(std::views::reverse(axes), {}, size)).sizes().vec();
+      for (const std::string& axis : axes) {
+        if (size(axis) == 1) archive_.arrays[axis] = array(axis).squeeze().expand(shape_);
+      }
       return;
     }
     axes_ = axes;

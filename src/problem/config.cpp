@@ -157,13 +157,16 @@ OutputPlan read_output(Tables& tables, const Domain& domain) {
 }
 
 /// Unless the user has set it, the reference is made far more accurate than the run that it judges.
-void follow_training_tolerance(Section& section, const TrainingPlan& training,
-                               ReferenceSpec& reference) {
+void follow_training_tolerance(Section& section, Config& config) {
   constexpr double share = 0.02;    // rough data may end at five times the tolerance
   constexpr double finest = 1e-11;  // that rounding lets refinement reach
-  if (!training.tolerance || section.find("tolerance")) return;
-  reference.tolerance = std::clamp(share * *training.tolerance, finest, reference.tolerance);
-  if (section.resolved().contains("tolerance")) section.get("tolerance", reference.tolerance);
+  // A family has many references, and with a kink the usual digits take longer than training does.
+  constexpr double coarsest_of_a_family = 1e-4;
+  if (!config.training.tolerance || section.find("tolerance")) return;
+  double& tolerance = config.problem.reference.tolerance;
+  tolerance = std::clamp(share * *config.training.tolerance, finest,
+                         config.family ? coarsest_of_a_family : tolerance);
+  if (section.resolved().contains("tolerance")) section.get("tolerance", tolerance);
 }
 
 Problem read_member(Tables tables, const std::vector<double>& parameters) {
@@ -175,11 +178,17 @@ Problem read_member(Tables tables, const std::vector<double>& parameters) {
   return problem;
 }
 
-Family read_family(const Tables& tables, const std::vector<std::string>& overrides) {
-  for (const auto& [name, entry] : Section(tables.parameters).entries()) {
-    if (overridden_constants(overrides).contains(name))
-      entry.fail("this takes the place of the constant that --set gives");
+/// A sweep over such a constant would repeat one problem.
+void refuse_overrides_of_replaced(const Tables& tables, const std::vector<std::string>& overrides) {
+  for (Section section : {tables.parameters, tables.unknowns}) {
+    for (const auto& [name, entry] : section.entries()) {
+      if (overridden_constants(overrides).contains(name.substr(0, name.find('('))))
+        entry.fail("this takes the place of the constant that --set gives");
+    }
   }
+}
+
+Family read_family(const Tables& tables) {
   Family family{read_member(tables, {}), {}};
   check_family(tables, family.problem);
   for (const std::vector<double>& values : sample_members(family.problem.unknowns)) {
@@ -240,15 +249,16 @@ Config parse_config(const std::string& text, const std::filesystem::path& path,
   Tables tables(root);
   root.finish();
 
+  refuse_overrides_of_replaced(tables, overrides);
   if (!tables.parameters.empty()) {
-    config.family = read_family(tables, overrides);
+    config.family = read_family(tables);
     config.problem.parameters = config.family->members.front().parameters;
   }
   expr::Scope scope(*config.problem.graph);
   read_names(tables, scope, config.problem);
   read_problem(tables, scope, config.problem);
   config.training = read_training(tables, scope, config.problem);
-  follow_training_tolerance(tables.reference, config.training, config.problem.reference);
+  follow_training_tolerance(tables.reference, config);
   config.output = read_output(tables, config.problem.domain);
 
   config.resolved_json = to_json(resolved);

@@ -134,6 +134,7 @@ std::vector<Real> from_expression(const Entry& entry, expr::Scope& scope, const 
   for (const auto& [name, function] : natives) scope.define_native(name, function);
   const std::vector<Real> written = read_known_field(entry, scope, field, at_start);
   for (const auto& native : natives) scope.define_native(native.first, nullptr);
+  check_table_uses(entry.origin(), written, at_start);
   const Real start = problem.graph->constant(problem.domain.time().lower);
   std::vector<Real> parts = substitute(written, *problem.graph, [&](const Symbol& symbol) {
     return symbol == Symbol::coordinate(expr::T) ? std::optional(start) : std::nullopt;

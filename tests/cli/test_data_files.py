@@ -102,3 +102,27 @@ def test_a_square_array_without_scales_is_ambiguous(setting):
     x = np.linspace(0, 1, 5)
     write_grid("u", heat(x[:, None], x), x, x)
     assert "/u is ambiguous" in tppinn("heat.toml", status=2, settings=[setting]).stderr
+
+
+def test_packed_netcdf_values_are_unpacked_and_its_fill_value_is_a_gap():
+    x, t = np.linspace(0, 1, 9), np.linspace(0, 1, 7)
+    packed = np.round((heat(x, t[:, None], 0.2) - 0.5) / 1e-8).astype("i4")
+    packed[2, 3] = -9999
+    write_grid("T", packed, x, t)
+    with h5py.File("data.h5", "a") as file:
+        file["T"].attrs.update(scale_factor=[1e-8], add_offset=0.5, _FillValue=np.int32(-9999))
+    tppinn("rod.toml", "--output", "out", settings=["observations.file=data.h5"])
+    assert summary("out")["unknowns"]["D"] == pytest.approx(0.2, rel=1e-3)
+
+
+def test_a_snapshot_has_one_time_for_all_its_points():
+    x = np.linspace(0, 1, 21)
+    write_grid("T", heat(x, 0.5, 0.2)[None], x, [0.5])
+    tppinn("rod.toml", "--output", "out", settings=["observations.file=data.h5"])
+    assert summary("out")["unknowns"]["D"] == pytest.approx(0.2, rel=1e-3)
+
+
+def test_a_constant_that_is_learned_cannot_be_set():
+    Path("rod.toml").write_text(ROD + "constants.D = 1\n")
+    refusal = tppinn("check", "rod.toml", status=2, settings=["constants.D=2"])
+    assert "takes the place of the constant" in refusal.stderr

@@ -110,6 +110,7 @@ def test_a_schedule_of_ramps_and_holds_is_straight_lines():
         ("domain.t=[0, 3]", "'air' is used at t = 3, and log.csv has t from 0 to 2"),
         ("initial.u=air(x - 1)", "used at t = -1"),
         ("initial.u=air(5)", "used at t = 5"),
+        ("initial.u=air(t + 5)", "used at t = 5"),
         ("initial.u=air(i)", "must be real"),
         ("initial.u=air(1, 2)", "takes 1 argument"),
         ('functions."air(t)".column="heat"', "there is no column heat"),
