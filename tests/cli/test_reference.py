@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CONFIGS, ROOT, arrays, summary, tppinn
+from conftest import CONFIGS, arrays, summary, tppinn
 
-DATA = Path(os.environ.get("TPPINN_DATA", ROOT.parent / "shared/data"))
+DATA = Path(os.environ.get("TPPINN_DATA", "no such folder"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set TPPINN_DATA to outside solutions")
 
 # Norm and energy at the start.
@@ -84,3 +84,13 @@ def test_observables_are_integrated_between_walls():
     solution = arrays("out/solution.h5")
     expected = np.exp(-0.1 * np.pi**2 * solution["t"]) / np.pi
     assert np.allclose(solution["observables/heat"], expected, rtol=1e-3)
+
+
+def test_a_singular_mode_is_a_reason_and_no_fault():
+    Path("open.toml").write_text("""
+        domain = { x = [0, "2*pi"], t = [0, 1] }
+        pde = { fields = { u = "real" }, equations = ["u_t + u_xxt/4 = u_x"] }
+        initial.u = "sin(x)"
+        boundary.x.periodic = true
+    """)
+    assert "Fourier mode open" in tppinn("reference", "open.toml", ranks=2, status=2).stderr

@@ -169,6 +169,7 @@ Run run_once(const Task& task, Resolution resolution, const Kept& resume, const 
   // Ranks that are left out learn here how it ended.
   double overflow_time = std::nan("");
   bool interrupted = false;
+  std::string refusal;
   const auto working = ranks.first(run.solution.ranks);
   std::exception_ptr fault;
   try {
@@ -178,6 +179,8 @@ Run run_once(const Task& task, Resolution resolution, const Kept& resume, const 
     }
   } catch (const Interrupted&) {
     interrupted = true;
+  } catch (const NotApplicable& why) {
+    refusal = why.what();
   } catch (const SharedFault&) {
     fault = std::current_exception();
   }
@@ -185,6 +188,7 @@ Run run_once(const Task& task, Resolution resolution, const Kept& resume, const 
     if (fault) std::rethrow_exception(fault);
   });
   if (ranks.any(interrupted)) throw Interrupted("during the reference solve");
+  if (refusal = ranks.agree(refusal); !refusal.empty()) throw NotApplicable(refusal);
   overflow_time = ranks.agree(overflow_time);
   if (!std::isnan(overflow_time)) run.overflow_time = overflow_time;
   return run;

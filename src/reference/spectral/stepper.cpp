@@ -67,7 +67,16 @@ void Stepper::set_up_modes() {
   normalization_ = signature.back().index_select(0, classes_.representatives).view({-1, 1, 1});
   wavenumbers = wavenumbers.index_select(1, classes_.representatives);
   signature.clear();
-  fourier_.ranks().together([&] { matrices_ = system_->matrices(wavenumbers); });
+  // Only the rank that has a singular mode finds it.
+  bool is_singular = false;
+  fourier_.ranks().together([&] {
+    try {
+      matrices_ = system_->matrices(wavenumbers);
+    } catch (const NotApplicable&) {
+      is_singular = true;
+    }
+  });
+  if (fourier_.ranks().any(is_singular)) throw NotApplicable(SplitSystem::singular_mode);
 
   const Index size = std::ssize(system_->state());
   derivative_matrix_ =

@@ -234,9 +234,7 @@ SplitSystem::Matrices SplitSystem::matrices(const Tensor& wavenumbers) const {
     }
   }
   const auto [inverse, info] = at::linalg_inv_ex(mass);
-  if (info.any().item<bool>()) {
-    throw NotApplicable("the equations leave the time derivative of some Fourier mode open");
-  }
+  if (info.any().item<bool>()) throw NotApplicable(singular_mode);
 
   Matrices result{zeros(size, size), zeros(size, count)};
   for (Index row = 0; row < size; ++row) {

@@ -15,6 +15,9 @@ struct IllPosed : NotApplicable {
 
 class SplitSystem {
  public:
+  static constexpr const char* singular_mode =
+      "the equations leave the time derivative of some Fourier mode open";
+
   /// Throws `NotApplicable`.
   explicit SplitSystem(const problem::Problem& problem);
 
