@@ -127,8 +127,9 @@ class TwoLevel : public Preconditioner {
   [[nodiscard]] Tensor apply(const Tensor& vector) const override {
     Tensor result = smoother_->apply(vector);
     const Tensor low = mesh_->series(vector).index_select(2, terms_).to(at::kDouble);
-    Tensor pulls = at::zeros_like(scales_).index_add_(
-        0, rows_.flatten(), low.view(rows_.sizes()).bmm(splines_).flatten());
+    // On a GPU, index_add_ would add in another order each time.
+    Tensor pulls = at::zeros_like(scales_).index_put_(
+        {rows_.flatten()}, low.view(rows_.sizes()).bmm(splines_).flatten(), /*accumulate=*/true);
     mesh_->placement.ranks.sum(pulls);
     pulls = at::linalg_solve_triangular(factor_, pulls.mul_(scales_).unsqueeze(1), /*upper=*/false);
     const Tensor heights =
@@ -180,8 +181,8 @@ class TwoLevel : public Preconditioner {
         {splines_, blocks.view({rows_.size(0), layers, shapes, layers, shapes}), splines_});
     const Tensor rows = rows_.flatten(1);
     const Tensor matrix = at::zeros({order_, order_}, blocks.options());
-    matrix.view(-1).index_add_(0, rows.mul(order_).unsqueeze(2).add(rows.unsqueeze(1)).flatten(),
-                               products.flatten());
+    matrix.view(-1).index_put_({rows.mul(order_).unsqueeze(2).add(rows.unsqueeze(1)).flatten()},
+                               products.flatten(), /*accumulate=*/true);
     mesh_->placement.ranks.sum(matrix);
     scales_ = equilibrate(matrix);
     const auto [lower, info] = at::linalg_cholesky_ex(matrix);

@@ -99,7 +99,7 @@ void ResidualBatch::add_mean_block(const std::vector<Index>& patches, const Tens
   }));
 }
 
-// On a line most places only fill a granule. They are left out, but for a granule's worth in all.
+// On a line, most points are padding of no weight. This keeps the rest, rounded up to a granule.
 void ResidualBatch::prepare_blocks() const {
   if (count() == 0) return;
   const Tensor weights = rule_.weights().flatten();

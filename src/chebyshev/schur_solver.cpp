@@ -1,11 +1,11 @@
 // A direct solver for patches on a line, by a Schur complement on their interfaces.
 //
-// With a and b the weighted traces on an interface's two sides, its part of the loss, |a - b|^2 /
-// 2, is the least of |a - z|^2 + |b - z|^2 over all z. So let each patch count its traces V x as
-// plain residuals, which makes its block L L' = A + V'V, and let z be further unknowns. With U =
-// L^-1 V',
+// With a and b the weighted traces on an interface's two sides, its part of the loss is
+// |a - b|^2 / 2, the least of |a - z|^2 + |b - z|^2 over all z. So let each patch count its traces
+// V v as plain residuals, and let z be further unknowns. With B the normal matrix of a patch's own
+// residuals, its block is L L' = B + V'V. With U = L^-1 V' and the right side g,
 //
-//     y = L^-1 b,    (2 I - sum U'U) z = sum U'y,    x = L^-T (y + U z).
+//     y = L^-1 g,    (2 I - sum U'U) z = sum U'y,    v = L^-T (y + U z).
 //
 // The sums are over the patches. The matrix on z is banded, and every rank factors it.
 #include <ATen/ops/arange.h>
@@ -61,7 +61,8 @@ class SchurSolver : public Preconditioner {
     const Tensor identity = at::eye(size, couplings_.options());
     problem.prepare_blocks();
     // Two patches fill a CPU's cache, and a GPU takes thousands.
-    const Index most = mesh_->device().stream_points(size * size) / (2 * compute::granule);
+    const Index most =
+        std::max<Index>(1, mesh_->device().stream_points(size * size) / (2 * compute::granule));
     mesh_->device().on_each_worker([&](int worker) {
       const Range part = Range{0, mesh_->mine.count}.piece(worker, mesh_->device().workers());
       for (Index first = part.first; first < part.end(); first += most)
