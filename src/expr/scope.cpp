@@ -17,7 +17,7 @@ using Kind = Syntax::Kind;
 constexpr int max_work = 1'000'000;
 constexpr int max_depth = 1'000;
 
-/// Built-in names that configs were free to use before they were built in.
+/// Built-in names that a config may give a meaning of its own.
 bool gives_way(const std::string& name) {
   return std::ranges::count(std::array{"laplacian", "atan2", "arg", "sign", "erf"}, name) > 0;
 }

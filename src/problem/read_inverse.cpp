@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "problem/readers.hpp"
+#include "tppinn/problem/grid.hpp"
 #include "tppinn/problem/vocabulary.hpp"
 
 namespace tppinn::problem {
@@ -19,8 +20,6 @@ constexpr std::size_t max_unknowns = 128;
 // Along each coordinate, by how many a function has.
 constexpr std::array<Index, expr::axis_count> default_terms{12, 8, 5, 3};
 constexpr Index max_observations = Index{1} << 24;
-// A point may lie this far outside, as a fraction of the domain: files may hold float32.
-constexpr double slack = 1e-6;
 
 /// A key of [unknowns]: such as "G", or "G(t)".
 expr::Syntax head_of(const std::string& key, const Entry& entry) {
@@ -151,7 +150,8 @@ Tensor read_points(const io::DataFile& file, const Domain& domain,
     const Tensor places =
         lower == upper ? file.column("t").flatten().mul(0) : file.column(name).flatten();
     rows.push_back(places.clamp(lower, upper));
-    const Tensor outside = places.sub(rows.back()).abs_().gt(slack * (upper - lower)).nonzero();
+    const Tensor outside =
+        places.sub(rows.back()).abs_().gt(same_place * (upper - lower)).nonzero();
     if (outside.numel() == 0) return;
     const auto row = outside[0].item<Index>();
     file.fail_at(row, fmt::format("{} = {} is outside {}, {} to {}", name,

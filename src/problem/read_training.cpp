@@ -192,7 +192,7 @@ StagePlan read_stage(Section& network, Section& training, const Problem& problem
     value.visit([&](const auto& copy) { settings.insert_or_assign(key, copy); });
   }
   settings.erase("method");
-  // Stored runs may not have the key at all.
+  // A default reads as it does in the fingerprints of format version 1, so that those runs resume.
   if (plan.kind == AnsatzKind::Auto) settings.erase("kind");
   if (!plan.waves) settings.erase("waves");
   if (!plan.single_precision) settings.insert_or_assign("precision", "float64");

@@ -58,17 +58,17 @@ void move_old_run(const Inventory& found, const FolderPaths& paths, Recovery& re
 }
 
 /// How many stages the run can go on from. Those that were trained together stand or fall together.
-Index sound_stages(const Inventory& found, const FolderPaths& paths, bool are_interface) {
+Index sound_stages(const Inventory& found, const FolderPaths& paths, bool are_joint) {
   Index count = 0;
   while (found.intact.contains(paths.stage(count + 1))) ++count;
-  return are_interface && found.damaged.contains(paths.stage(count + 1)) ? 0 : count;
+  return are_joint && found.damaged.contains(paths.stage(count + 1)) ? 0 : count;
 }
 
 /// The damaged files and what follows them, newest first: a kill while they are moved in that order
 /// leaves a run that can go on.
 std::vector<io::Path> unusable_files(const Inventory& found, const FolderPaths& paths,
-                                     bool are_interface, Recovery& recovery) {
-  const Index sound = sound_stages(found, paths, are_interface);
+                                     bool are_joint, Recovery& recovery) {
+  const Index sound = sound_stages(found, paths, are_joint);
   const auto stages = stage_files(paths.stages());
   const bool has_damaged_stage = std::ranges::any_of(
       stages, [&](const auto& stage) { return found.damaged.contains(stage.second); });
@@ -90,8 +90,8 @@ std::vector<io::Path> unusable_files(const Inventory& found, const FolderPaths& 
 }
 
 void set_damage_aside(const Inventory& found, const FolderPaths& paths, const Store& store,
-                      bool are_interface, Recovery& recovery) {
-  const std::vector<io::Path> files = unusable_files(found, paths, are_interface, recovery);
+                      bool are_joint, Recovery& recovery) {
+  const std::vector<io::Path> files = unusable_files(found, paths, are_joint, recovery);
   if (files.empty()) return;
   static_cast<void>(store.load({files.begin(), files.end()}));
   // There may be nothing left to load, and the folder is still that of one problem.

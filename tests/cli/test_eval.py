@@ -1,4 +1,4 @@
-"""A trained run at any points: by `eval`, and by the manual's NumPy."""
+"""A trained run at any points, by `eval`."""
 
 import shutil
 import subprocess

@@ -20,7 +20,7 @@ def foretold_and_taken(patches: int) -> tuple[float, float]:
     return float(re.search(r"memory: (\d+) MB", plan)[1]), json.loads(timings)[0]["peak_megabytes"]
 
 
-def test_the_matrix_on_the_joints_is_counted() -> None:
+def test_the_matrix_on_the_interfaces_is_counted() -> None:
     _, program = foretold_and_taken(1)
     foretold, taken = foretold_and_taken(4)
     assert 0.7 < foretold / (taken - program) < 1.5

@@ -1,5 +1,6 @@
 // A GPU made of host memory, for a build without CUDA. Linked ahead of the library, it takes the
-// place of no_gpu.cpp and no_nccl.cpp, so everything above those runs as it does on a real one.
+// place of no_gpu.cpp, no_nccl.cpp and launch.cpp, so everything above those runs as it does on a
+// real one.
 //
 // It refuses what a GPU refuses: the host cannot read its addresses, it cannot read the host's, an
 // operation cannot mix the two, and a launch needs threads. New memory is NaN, and so is a
