@@ -118,6 +118,7 @@ if(gpu_count GREATER 0)
     "test_restart.py::test_an_interrupted_run_equals_an_uninterrupted_one[settings0-2-10]"
     "test_eval.py::test_derivatives_come_from_the_stage_files_alone"
     "test_tables.py::test_a_measured_boundary_value_drives_the_solution[mlp]"
+    "test_networks.py::test_soap_restarts_bit_for_bit_with_its_layers_shared_out[float32]"
     "test_formats.py")
   add_pytests(gpu-cli-batched ${gpu_program} cuda
     "${knows}[cylinder]" "${knows}[heated plate]"

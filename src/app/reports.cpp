@@ -54,11 +54,14 @@ void print_stage(const stage::RunContext& context, const stage::Attempt& attempt
              std::ceil(needs.bytes / 1e6), static_cast<double>(context.placement.memory) / 1e6);
 
   const Index fewest = context.device().is_cuda() ? fewest_points_per_gpu : fewest_points_per_core;
+  const bool grows_with_ranks =
+      attempt.steps > 0 && !context.config.training.stage(attempt.stage).points.interior;
   if (patches > 1 && patches < ranks) {
     fmt::print(
         "#   too little work for {} ranks: each takes whole patches, and there are {} at first\n",
         ranks, patches);
-  } else if (patches == 1 && ranks > 1 && design.interior_points < fewest * ranks) {
+  } else if (patches == 1 && ranks > 1 && !grows_with_ranks &&
+             design.interior_points < fewest * ranks) {
     fmt::print("#   too little work for {} ranks: use at most {}, or at least {} interior points\n",
                ranks, std::max<Index>(1, design.interior_points / fewest), fewest * ranks);
   }

@@ -10,7 +10,7 @@ namespace {
 
 Index count_of(const std::variant<DrawnPoints, StoredPoints>& points) {
   const auto* drawn = std::get_if<DrawnPoints>(&points);
-  return drawn != nullptr ? drawn->count : std::get<StoredPoints>(points).rows.size(1);
+  return drawn != nullptr ? drawn->count : std::get<StoredPoints>(points).count();
 }
 
 }  // namespace
@@ -60,10 +60,11 @@ template <class T>
 compute::Kernel<T> Sampler::kernel(comm::Range range, compute::Matrix<double> target,
                                    Index lanes) const {
   if (const auto* stored = std::get_if<StoredPoints>(&points_)) {
+    const Index set = static_cast<Index>(draw_) % stored->sets;
     return compute::LoadPoints{.extent = {target.rows, lanes},
                                .points = target,
                                .stored = compute::view<double>(stored->rows),
-                               .first = range.first,
+                               .first = (set * stored->count()) + range.first,
                                .valid = range.count};
   }
   const auto& drawn = std::get<DrawnPoints>(points_);

@@ -1,6 +1,7 @@
 #include "march/consensus.hpp"
 #include "march/trainers.hpp"
 #include "tppinn/adapt/stopping.hpp"
+#include "tppinn/errors.hpp"
 #include "tppinn/inverse/inference.hpp"
 
 namespace tppinn::march {
@@ -21,7 +22,13 @@ class SampledTrainer : public Trainer {
         state_(session.state),
         progress_(session.progress),
         plan_(context.config.training.stage(progress_.attempt.stage)),
-        stage_(context, progress_.attempt, state_.previous, {.poll = session.poll}) {}
+        stage_(context, progress_.attempt, state_.previous, {.poll = session.poll}) {
+    if (state_.trained.defined() && state_.trained.numel() != stage_.trained_size()) {
+      throw SharedFault(
+          "the checkpoint's network is not of the shape that this version gives the "
+          "stage; remove the checkpoints to go on from the last finished stage");
+    }
+  }
 
   void begin(const std::optional<network::Model>& donor) override {
     state_.trained = stage_.first_trained(donor);

@@ -11,8 +11,6 @@ namespace {
 
 // A first-layer neuron changes by about this much over one of the problem's lengths.
 constexpr double steepness = 0.5;
-// Waves start faint, so that the first fields are smooth.
-constexpr double first_wave = 1e-3;
 constexpr double last_layer_shrink = 0.1;
 // Each axis's stream of random numbers. They are part of what a seed means.
 constexpr std::array streams{0, 1, 3, 2};
@@ -26,7 +24,8 @@ std::vector<double> first_deviations(const Chart& chart, const Vector& lengths) 
     deviations.push_back(axis == expr::T ? steepness
                                          : std::max(1.0, steepness * unit / lengths[axis]));
   }
-  deviations.insert(deviations.end(), 2 * chart.waves.size(), first_wave);
+  // The waves' weights start at zero, so that the first fields are smooth.
+  deviations.insert(deviations.end(), 2 * chart.waves.size(), 0);
   deviations.insert(deviations.end(), chart.ranges.size(), steepness);
   return deviations;
 }

@@ -22,8 +22,10 @@ namespace {
 using compute::Index;
 using network::Layer;
 
+// Gradients shrink by orders of magnitude as a PINN trains, and a long memory of their squares
+// holds the steps back: with 0.99, the same budget leaves up to three times the error.
 constexpr double mean_memory = 0.95;
-constexpr double square_memory = 0.99;
+constexpr double square_memory = 0.95;
 // It only keeps 0/0 away: a small loss has gradients far below Adam's usual 1e-8.
 constexpr double epsilon = 1e-18;
 constexpr Index steps_between_bases = 10;
@@ -125,19 +127,18 @@ class Soap : public Optimizer {
   Step step(Objective& objective, Tensor& parameters, State& state) override {
     Evaluation here = objective.gradient(parameters);
     if (!std::isfinite(here.loss)) return {here};
-    if (!state.contains(own_name_) || !has_share_) take_share(objective, parameters, state);
+    if (!state.contains(own_name_) || !scales_.defined()) take_share(objective, parameters, state);
 
     const double steps = recall(state, "steps", 0);
     remember(state, "steps", steps + 1);
+    const Tensor gradient = here.gradient.mul(scales_).to(objective.precision());
     const Tensor direction = at::zeros_like(parameters);
-    for (auto& [layer, own] : mine_) {
-      layer.of(direction).copy_(
-          own.direction(layer.of(here.gradient).to(objective.precision()), std::llround(steps)));
-    }
+    for (auto& [layer, own] : mine_)
+      layer.of(direction).copy_(own.direction(layer.of(gradient), std::llround(steps)));
     ranks_.sum(direction);
     const double bias =
         std::sqrt(1 - std::pow(square_memory, steps + 1)) / (1 - std::pow(mean_memory, steps + 1));
-    parameters = direction.mul_(-rate(steps) * bias).add_(parameters);
+    parameters = parameters.addcmul(direction, scales_, -rate(steps) * bias);
     return {here};
   }
 
@@ -161,7 +162,7 @@ class Soap : public Optimizer {
       numbers = whole.mapped().to(options);
     if (!numbers.defined()) numbers = at::zeros({std::reduce(sizes.begin(), sizes.end())}, options);
     const std::vector<Tensor> parts = numbers.split_with_sizes(sizes);
-    has_share_ = true;
+    scales_ = objective.step_scales(parameters);
     mine_.clear();
     for (std::size_t n = 0; n < layers.size(); ++n) {
       if (owners[n] == ranks_.rank()) {
@@ -176,7 +177,7 @@ class Soap : public Optimizer {
   comm::Communicator ranks_;
   std::string own_name_ = std::string(partial) + "moments";
   std::vector<std::pair<Layer, LayerState>> mine_;
-  bool has_share_ = false;
+  Tensor scales_;
 };
 
 }  // namespace

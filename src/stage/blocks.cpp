@@ -89,8 +89,8 @@ class Builder {
   }
 
   /// The symbols against the data rows of stored points.
-  void add_data(Term term, const std::vector<Symbol>& symbols, const Tensor& rows) {
-    for_each_patch(term, rows, [&](ResidualBlock& block) {
+  void add_data(Term term, const std::vector<Symbol>& symbols, const loss::StoredPoints& points) {
+    for_each_patch(term, points, [&](ResidualBlock& block) {
       for (int n = 0; n < std::ssize(symbols); ++n) {
         add(block, {graph_.variable(symbols[n]) - wanted(term, symbols[n], n)},
             scaling_.symbol(symbols[n], block.sites.patch));
@@ -111,7 +111,7 @@ class Builder {
       place = place.mul(nodes.numel()).add(nearest);
     }
     add_data(Term::Boundary, trace.request.symbols,
-             at::cat({rows, trace.values.flatten(1).index_select(1, place)}));
+             {at::cat({rows, trace.values.flatten(1).index_select(1, place)})});
   }
 
   void add_observations(const problem::Observations& observed) {
@@ -121,7 +121,7 @@ class Builder {
         values.mul(0).add(plan_.data_weight / static_cast<double>(values.numel()));
     const Real quantity = observed.quantity;
     const double spread = values.square().mean().sqrt().item<double>();
-    for_each_patch(Term::Observations, at::cat({given.slice(0, 0, -1), weights, values}),
+    for_each_patch(Term::Observations, {at::cat({given.slice(0, 0, -1), weights, values})},
                    [&](ResidualBlock& block) {
                      const bool is_field = quantity.op() == expr::Op::Variable;
                      add(block, {quantity - problem_.graph->variable(Symbol::datum(0))},
@@ -157,11 +157,12 @@ class Builder {
 
   /// Gives `fill` a new block for each patch in which some of the stored points lie.
   template <class Fill>
-  void for_each_patch(Term term, const Tensor& rows, const Fill& fill) {
-    const std::vector<Tensor> members = partition_.sort(rows);
+  void for_each_patch(Term term, const loss::StoredPoints& points, const Fill& fill) {
+    const std::vector<Tensor> members = partition_.sort(points.rows);
     for (Index patch = 0; patch < partition_.count(); ++patch) {
       if (members[patch].numel() == 0) continue;
-      fill(add_block(term, loss::StoredPoints{rows.index_select(1, members[patch])}, {patch}));
+      const loss::StoredPoints own{points.rows.index_select(1, members[patch]), points.sets};
+      fill(add_block(term, own, {patch}));
     }
   }
 
@@ -243,8 +244,8 @@ void add_faces(Builder& builder, const RunContext& context,
 }  // namespace
 
 std::vector<ResidualBlock> make_blocks(const RunContext& context, const Handoff& handoff,
-                                       const Tensor& initial_points, const BlockPlan& plan,
-                                       expr::Graph& graph) {
+                                       const loss::StoredPoints& initial_points,
+                                       const BlockPlan& plan, expr::Graph& graph) {
   Builder builder(context, handoff, plan, graph);
   const Index patches = plan.architecture.partition().count();
   for (Index patch = 0; patch < patches; ++patch) builder.add_interior(patch);

@@ -16,8 +16,11 @@ constexpr Index rows_per_coefficient = 2;
 constexpr Index most_default_points = 50000;
 // SOAP gains more from more steps than from more points, as long as each core or GPU has work.
 constexpr Index soap_points = 512;
+constexpr Index soap_points_per_parameter = 128;
 constexpr Index soap_points_per_core = 128;
 constexpr Index soap_points_per_gpu = 8192;
+// A network soon fits one set of initial points far better than the state between them.
+constexpr Index fresh_initial_sets = 16;
 constexpr double least_float32_tolerance = 1e-4;
 
 network::Architecture architecture_of(const RunContext& context, const Attempt& attempt) {
@@ -70,11 +73,13 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
                   : at::kDouble;
 
   const network::Partition partition = architecture.partition();
+  if (plan.resample && plan.adaptive_sampling && partition.count() == 1 &&
+      architecture.degrees.empty())
+    initial_sets = fresh_initial_sets;
   const Index per_component = architecture.network_size() / problem.components();
   // A family's parameters spread the points as further coordinates do.
-  const Index breadth =
-      std::max<Index>(1, problem.domain.dimensions() + std::ssize(architecture.chart.ranges));
-  const bool has_area = breadth > 1;
+  const Index parameters = std::ssize(architecture.chart.ranges);
+  const bool has_area = problem.domain.dimensions() + parameters > 1;
   // A network that covers the whole domain has all of its detail to find.
   const Index fewest = partition.stride(expr::T) == 1 && architecture.degrees.empty() ? 256 : 32;
   const auto fitting = [](Index count, Index least) {
@@ -85,10 +90,13 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
     along_an_end = std::max(along_an_end, partition.count() / partition.count(axis));
   if (attempt.steps > 0) {
     const Index each = context.device().is_cuda() ? soap_points_per_gpu : soap_points_per_core;
+    const Index axes = std::max(1, problem.domain.dimensions());
+    const Index wanted = (soap_points * axes) + (soap_points_per_parameter * parameters);
     interior_points = plan.points.interior.value_or(
-        std::max(soap_points * breadth * partition.count(), each * context.ranks().size()));
-    initial_points = plan.points.initial.value_or(fitting(interior_points * breadth / 2, 32));
-    boundary_points = plan.points.boundary.value_or(fitting(interior_points * breadth / 16, 32));
+        std::max(wanted * partition.count(), each * context.ranks().size()));
+    initial_points = plan.points.initial.value_or(fitting(interior_points * axes / 2, 32));
+    boundary_points =
+        plan.points.boundary.value_or(fitting(interior_points * (axes + parameters) / 16, 32));
     return;
   }
   interior_points = plan.points.interior.value_or(
@@ -99,8 +107,7 @@ StageDesign::StageDesign(const RunContext& context, const Attempt& attempt)
   initial_points = plan.points.initial.value_or(
       partition.stride(expr::T) *
       fitting(architecture.degrees.empty()
-                  ? (context.config.family ? rows_per_parameter : 1) * per_component /
-                        (has_area ? 1 : 3)
+                  ? per_component / (has_area ? 1 : 3)
                   : 2 * std::ssize(architecture.degrees) / (attempt.degree[expr::T] + 1),
               fewest));
   boundary_points = plan.points.boundary.value_or(

@@ -131,8 +131,8 @@ Footprint footprint(const RunContext& context, const Attempt& attempt, bool with
   result.bytes =
       result.gram_bytes + (8 * vectors * parameters) +
       (2 * tiles(shape.bytes_per_point(design.architecture, 8))) +
-      (8.0 * 4 *
-       static_cast<double>(design.initial_points *
+      (8.0 * 2 *
+       static_cast<double>((design.initial_sets + 1) * design.initial_points *
                            (compute::PointData + std::ssize(context.problem().state()))));
   return result;
 }

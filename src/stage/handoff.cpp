@@ -4,7 +4,6 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
-#include "tppinn/loss/block.hpp"
 #include "tppinn/network/evaluate.hpp"
 
 namespace tppinn::stage {
@@ -23,7 +22,25 @@ problem::Grid survey_grid(const RunContext& context, double time) {
   return problem::Grid::cell_middles(box, survey_points);
 }
 
-/// Half of the points go where the fields are, and where they are steep.
+/// Second differences of fields [components, t, z, y, x], summed over spacings that double. Beside
+/// a kink that is one over the distance, as a graded mesh would have it.
+Tensor roughness_of(const problem::Domain& domain, const Tensor& fields) {
+  Tensor sum = at::zeros(fields.sizes(), at::kDouble);
+  for (const expr::Axis axis : domain.space_axes()) {
+    const Index dimension = fields.dim() - 1 - axis;
+    const Index cells = fields.size(dimension);
+    for (Index step = 1; 16 * step <= cells; step *= 2) {
+      const Tensor bends =
+          fields.roll(step, dimension).add_(fields.roll(-step, dimension)).sub_(fields, 2).abs_();
+      const Index margin = domain.periodic[axis] ? 0 : step;
+      sum.slice(dimension, margin, cells - margin)
+          .add_(bends.slice(dimension, margin, cells - margin), std::pow(step, -2));
+    }
+  }
+  return sum.sum(0);
+}
+
+/// Half of the points go where the fields are, and where they are steep or rough.
 Tensor odds_of(const RunContext& context, const std::optional<network::Model>& previous,
                const problem::Grid& survey) {
   std::vector<Symbol> symbols = context.problem().values();
@@ -37,14 +54,16 @@ Tensor odds_of(const RunContext& context, const std::optional<network::Model>& p
   sizes.reserve(symbols.size());
   for (const Symbol& symbol : symbols)
     sizes.push_back(context.scales.size_of(symbol, context.scales.amplitudes(), 1));
-  const Tensor activity =
+  const Tensor samples =
       sample_state(context, previous, symbols, compute::to_tensor(survey.points()))
           .div(compute::to_tensor(sizes).unsqueeze(1))
-          .square()
-          .sum(0)
-          .sqrt()
-          .nan_to_num(0, 0);
-  return activity.div(activity.mean()).nan_to_num(0).add(1).view(survey.shape());
+          .nan_to_num(0, 0, 0)
+          .unflatten(1, survey.shape());
+  const auto share = [](const Tensor& all) { return all.div(all.mean().mul(2)).nan_to_num(0); };
+  const Tensor values = samples.slice(0, 0, context.problem().components());
+  return share(samples.square().sum(0).sqrt())
+      .add(share(roughness_of(context.domain(), values)))
+      .add(1);
 }
 
 /// Each component's amplitude, each one's offset, and then the size of all together.
@@ -141,8 +160,9 @@ Handoff hand_off(const RunContext& context, const std::optional<network::Model>&
   Handoff handoff = survey(context, previous, time, plan.least_sizes);
   const Index count = std::max(plan.count, plan.architecture.partition().stride(expr::T));
   const std::vector<compute::Interval>& ranges = plan.architecture.chart.ranges;
-  const Tensor draws =
-      at::empty({2, compute::PointData + std::ssize(ranges) + std::ssize(handoff.symbols), count},
+  const Tensor rows =
+      at::empty({compute::PointData + std::ssize(ranges) + std::ssize(handoff.symbols),
+                 (plan.sets + 1) * count},
                 at::kDouble);
   context.ranks().on_root([&] {
     network::Partition start = plan.architecture.partition().slab(0);
@@ -152,7 +172,7 @@ Handoff hand_off(const RunContext& context, const std::optional<network::Model>&
     const Tensor odds =
         has_odds ? odds_of(context, previous, survey_grid(context, time)) : Tensor();
     std::vector<Tensor> drawn;
-    for (const Index draw : {0, 1}) {
+    for (Index draw = 0; draw <= plan.sets; ++draw) {
       for (Index patch = 0; patch < start.count(); ++patch) {
         const loss::DrawnPoints points{
             .box = start.box_of(patch),
@@ -167,13 +187,12 @@ Handoff hand_off(const RunContext& context, const std::optional<network::Model>&
     const Tensor points = at::cat(drawn, 1);
     const Tensor places =
         at::cat({points.slice(0, 0, expr::axis_count), points.slice(0, compute::PointData)});
-    const Tensor rows = at::cat({points, sample_state(context, previous, handoff.symbols, places)});
-    draws.copy_(rows.unflatten(1, {2, count}).transpose(0, 1));
+    rows.copy_(at::cat({points, sample_state(context, previous, handoff.symbols, places)}));
   });
-  context.ranks().broadcast(draws);
+  context.ranks().broadcast(rows);
 
-  handoff.points = draws[0];
-  handoff.check_points = draws[1];
+  handoff.points = {rows.slice(1, 0, -count), plan.sets};
+  handoff.check_points = {rows.slice(1, -count)};
   return handoff;
 }
 

@@ -1,6 +1,7 @@
 #include "tppinn/stage/stage.hpp"
 
 #include <ATen/ops/cat.h>
+#include <ATen/ops/ones.h>
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/zeros.h>
 
@@ -36,8 +37,8 @@ Stage::Stage(const RunContext& context, const Attempt& attempt,
       observer_(std::move(observer)),
       design_(context, attempt),
       handoff_(hand_off(context, previous,
-                        {design_.architecture, design_.initial_points, plan_->adaptive_sampling,
-                         key(ForHandoff), attempt_.least_sizes})) {
+                        {design_.architecture, design_.initial_points, design_.initial_sets,
+                         plan_->adaptive_sampling, key(ForHandoff), attempt_.least_sizes})) {
   network::Architecture& architecture = design_.architecture;
   if (!plan_->xavier) architecture.chart.amplitudes = handoff_.amplitudes;
   if (plan_->adaptive_slopes) slopes_.emplace(architecture);
@@ -86,7 +87,7 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
           : network::fitted_parameters(
                 architecture,
                 {scales.length(expr::X), scales.length(expr::Y), scales.length(expr::Z), 0},
-                handoff_.points.narrow(0, 0, expr::axis_count), key(ForWeights));
+                handoff_.points.rows.narrow(0, 0, expr::axis_count), key(ForWeights));
   if (!architecture.degrees.empty() && plan_->warm_start) {
     network::project(architecture, parameters,
                      [&](const Tensor& points) { return held_fields(*context_, donor, points); });
@@ -108,6 +109,12 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
   context_->ranks().broadcast(parameters);
   parameters = parameters.to(context_->device().options());
   return slopes_ ? slopes_->extend(parameters) : parameters;
+}
+
+Index Stage::trained_size() const {
+  const Index count = design_.architecture.parameter_count();
+  return slopes_ ? slopes_->extend(at::zeros({count}, context_->device().options())).numel()
+                 : count;
 }
 
 network::Model Stage::model(const Tensor& trained) const {
@@ -150,7 +157,7 @@ std::map<std::string, Tensor> Stage::some_points() const {
     const Index count = std::min(block.point_count(), compute::ceil_div(points_to_show, patches));
     Tensor rows;
     if (const auto* stored = std::get_if<loss::StoredPoints>(&block.points)) {
-      rows = stored->rows.slice(1, 0, std::nullopt, block.point_count() / count);
+      rows = stored->rows.slice(1, 0, block.point_count(), block.point_count() / count);
     } else {
       auto drawn = std::get<loss::DrawnPoints>(block.points);
       drawn.count = count;
@@ -170,6 +177,27 @@ Tensor Stage::damping_shares(const Tensor& trained) const {
   network::coefficients(architecture, shares).fill_(polynomials_damping);
   if (!architecture.degrees.empty()) architecture.unknowns().of(shares).fill_(unknowns_damping);
   return shares;
+}
+
+// A weight on a wave of frequency omega makes a residual of omega times its own size, unless the
+// other weights match it. In equal steps, the shortest waves would drown all the rest.
+Tensor Stage::step_scales(const Tensor& trained) const {
+  const network::Architecture& architecture = design_.architecture;
+  const network::Chart& chart = architecture.chart;
+  std::vector<double> by_input(chart.input_axes().size(), 1);
+  for (const network::Vector& wave : chart.waves) {
+    by_input.insert(by_input.end(), 2,
+                    1 / (1 + (std::abs(wave[expr::T]) * context_->scales.time())));
+  }
+  Tensor scales = at::ones({trained.numel()}, at::kDouble);
+  for (const Tensor& own : architecture.networks(scales).unbind()) {
+    architecture.layers()
+        .front()
+        .of(own)
+        .slice(1, 0, std::ssize(by_input))
+        .copy_(compute::to_tensor(by_input));
+  }
+  return scales.to(trained.options());
 }
 
 std::vector<network::Layer> Stage::layers(const Tensor& trained) const {

@@ -11,7 +11,7 @@ using compute::Index;
 using network::Vector;
 
 // By default, waves turn by at most so many radians in one of the problem's lengths.
-constexpr double shortest_wave = 4;
+constexpr double shortest_wave = 32;
 // As inputs, these cost a layer of 64 neurons as much as four more layers would.
 constexpr Index most_default_waves = 128;
 

@@ -26,6 +26,7 @@ class Rosenbrock : public optimize::Objective {
   }
 
   [[nodiscard]] Tensor damping_shares(const Tensor& p) const override { return p.mul(0).add(1); }
+  [[nodiscard]] Tensor step_scales(const Tensor& p) const override { return damping_shares(p); }
   [[nodiscard]] std::vector<network::Layer> layers(const Tensor& /*p*/) const override {
     return {{2, 0, 0}};
   }

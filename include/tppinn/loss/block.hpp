@@ -30,6 +30,9 @@ struct DrawnPoints {
 /// Rows as in `compute::PointRow`; every rank has them all.
 struct StoredPoints {
   Tensor rows;
+  Index sets = 1;  ///< of equal size, one after another. The draws take them in turn
+
+  [[nodiscard]] Index count() const { return rows.size(1) / sets; }
 };
 
 struct ResidualBlock {

@@ -30,6 +30,8 @@ class Objective {
   /// How much of the damping each parameter needs: less, the more nearly linear the residuals are
   /// in it.
   [[nodiscard]] virtual Tensor damping_shares(const Tensor& parameters) const = 0;
+  /// The unit in which SOAP moves each parameter: less, the more the residuals hang on it.
+  [[nodiscard]] virtual Tensor step_scales(const Tensor& parameters) const = 0;
   /// The matrices that the parameters are made of, all of them and in order.
   [[nodiscard]] virtual std::vector<network::Layer> layers(const Tensor& parameters) const = 0;
   /// That the derivatives are computed in.

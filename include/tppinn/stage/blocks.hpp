@@ -18,9 +18,10 @@ struct BlockPlan {
   std::optional<problem::LossWeights> weights;
 };
 
-/// The residuals are nodes of `graph`. `initial_points` is one of the handoff's two sets.
+/// The residuals are nodes of `graph`. `initial_points` is the handoff's `points` or
+/// `check_points`.
 std::vector<loss::ResidualBlock> make_blocks(const RunContext& context, const Handoff& handoff,
-                                             const Tensor& initial_points, const BlockPlan& plan,
-                                             expr::Graph& graph);
+                                             const loss::StoredPoints& initial_points,
+                                             const BlockPlan& plan, expr::Graph& graph);
 
 }  // namespace tppinn::stage

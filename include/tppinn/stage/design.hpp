@@ -13,6 +13,7 @@ struct StageDesign {
   network::Architecture architecture;  ///< with amplitudes of one
   Index interior_points;               ///< these are over all patches
   Index initial_points;
+  Index initial_sets = 1;  ///< of so many points, which the steps take in turn
   Index boundary_points;
   std::vector<problem::OptimizerPlan> optimizers;
   at::ScalarType precision;

@@ -2,6 +2,7 @@
 // pseudo-initial points.
 #pragma once
 
+#include "tppinn/loss/block.hpp"
 #include "tppinn/network/model.hpp"
 #include "tppinn/stage/context.hpp"
 
@@ -11,9 +12,9 @@ struct Handoff {
   /// Every component's time derivatives below its order, as far as they are known.
   std::vector<expr::Symbol> symbols;
   /// Rows for the axes and the weight, then one for each symbol.
-  Tensor points;
+  loss::StoredPoints points;
   /// The same at other points, on which nothing is trained.
-  Tensor check_points;
+  loss::StoredPoints check_points;
   std::vector<double> amplitudes;  ///< by component
   std::vector<double> offsets;     ///< by component: the constant that its field rides on, if any
   double size = 0;                 ///< the root mean square of all fields together, without those
@@ -22,7 +23,9 @@ struct Handoff {
 struct HandoffPlan {
   const network::Architecture& architecture;  ///< each of its first patches gets as many points
   compute::Index count;
-  bool follows_fields;  ///< in a single patch: more points where the fields are large or steep
+  compute::Index sets;  ///< of so many points to train on
+  bool follows_fields;  ///< in a single patch: more points where the fields are large, steep or
+                        ///< rough
   std::uint64_t key;
   const std::vector<double>& least_sizes;
 };

@@ -27,6 +27,7 @@ class Stage : public optimize::Objective {
   /// Fresh weights, or the donor's where the plan has a warm start. The donor is the stage before
   /// or an earlier attempt at this one.
   [[nodiscard]] Tensor first_trained(const std::optional<network::Model>& donor) const;
+  [[nodiscard]] Index trained_size() const;
   [[nodiscard]] network::Model model(const Tensor& trained) const;
 
   /// Goes back to the stage's one fixed, even set of points.
@@ -43,6 +44,7 @@ class Stage : public optimize::Objective {
   optimize::Evaluation normal_equations(const Tensor& trained) override;
   Tensor second_difference(const Tensor& trained, const Tensor& direction) override;
   [[nodiscard]] Tensor damping_shares(const Tensor& trained) const override;
+  [[nodiscard]] Tensor step_scales(const Tensor& trained) const override;
   [[nodiscard]] std::vector<network::Layer> layers(const Tensor& trained) const override;
   [[nodiscard]] at::ScalarType precision() const override { return design_.precision; }
 

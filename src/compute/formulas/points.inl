@@ -49,15 +49,17 @@ TPPINN_INLINE void run(const DrawPoints& k, Index /*row*/, Index lane) {
     k.points.row(PointWeight)[p] = p < k.valid ? k.weight * spacing : 0;
   }
   // Each member of a family has to meet the tolerance, and those at the ends of a range have
-  // neighbours on one side only. So they get more points, with no less weight.
+  // neighbours on one side only. So they get more points, with no less weight, and each end itself
+  // gets a tenth of them.
   for (Index row = PointData; row < k.points.rows; ++row) {
     const Interval& range = k.ranges[row - PointData];
     const std::uint64_t key = derive_key(k.key, row + 2);
     const Permutation shuffle{derive_key(key, 0), static_cast<std::uint64_t>(k.count)};
     for (Index p = lane; p < lane + Pack<T>::size; ++p) {
       const std::uint64_t n = k.first + (p < k.valid ? p : 0);
-      const double unit =
+      const double even =
           (static_cast<double>(shuffle(n)) + uniform(key, n)) / static_cast<double>(k.count);
+      const double unit = ::fmin(::fmax((even - 0.1) / 0.8, 0.0), 1.0);
       k.points.row(row)[p] = range.lower + (unit * unit * (3 - (2 * unit)) * range.length());
     }
   }
