@@ -30,9 +30,9 @@ double target_of(const stage::RunContext& context, const stage::ControllerState&
   if (budget == 0) return 0;
   // A budget for residuals is smaller since they do not show all of the error. One that has been
   // measured needs no such allowance.
-  const double spent =
-      (state.squared_error / (budget * budget)) +
-      std::pow(present_error(context, state) / (control.measured_share * context.tolerance()), 2);
+  const double present = relative_error(context, state, state.ledger.latest);
+  const double spent = (state.squared_error / (budget * budget)) +
+                       std::pow(present / (control.measured_share * context.tolerance()), 2);
   const double left = (1 - spent) * horizon.length() / (horizon.upper - attempt.time.lower);
   // Patches make up cheaply for earlier errors. A network would need shorter stages, whose smaller
   // targets call for shorter ones again.
@@ -46,6 +46,14 @@ double target_of(const stage::RunContext& context, const stage::ControllerState&
                                        control.rough_share * budget / std::pow(age, 0.25)));
   }
   return std::max({control.least_local_error / 10, state.floor, state.caution * target});
+}
+
+// Local errors that add in squares make it grow as the root of the time.
+double allowance_of(const stage::RunContext& context, const stage::ControllerState& state,
+                    const stage::Attempt& attempt) {
+  const Interval& horizon = context.domain().time();
+  return state.caution * control.measured_share * context.tolerance() *
+         std::sqrt((attempt.time.upper - horizon.lower) / horizon.length());
 }
 
 // A field that has died away is still as large, over the horizon, as it has been.

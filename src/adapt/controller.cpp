@@ -1,6 +1,9 @@
 #include "tppinn/adapt/controller.hpp"
 
+#include <numeric>
+
 #include "adapt/controllers.hpp"
+#include "tppinn/adapt/budget.hpp"
 #include "tppinn/adapt/ledger.hpp"
 #include "tppinn/adapt/planning.hpp"
 #include "tppinn/stage/measurement.hpp"
@@ -120,6 +123,26 @@ bool is_noise(const Report& report, const stage::ControllerState& state) {
          report.attempt.retries < static_cast<int>(control.most_retries);
 }
 
+/// A residual can far overstate the error, above all where it is short and diffusion damps it. So a
+/// network's target rises to the residual at which its companion would find it at its allowance.
+/// Between a family's members there is only the residual to go by.
+double credited_target(const stage::RunContext& context, const stage::ControllerState& state,
+                       const Report& report) {
+  const stage::Attempt& attempt = report.attempt;
+  const std::vector<stage::Measurement>& spans = report.comparison.measurements;
+  if (spans.empty() || report.comparison.trouble || attempt.has_polynomials() ||
+      context.config.family) {
+    return attempt.target;
+  }
+  const stage::Measurement whole =
+      std::accumulate(spans.begin(), spans.end(), stage::Measurement(), merged);
+  const double measured =
+      std::max(relative_error(context, state, whole), relative_error(context, state, spans.back()));
+  const double enough = report.error.equations * allowance_of(context, state, attempt) / measured;
+  return enough > attempt.target ? std::min(enough, control.most_credit * attempt.target)
+                                 : attempt.target;
+}
+
 Verdict judge(const stage::RunContext& context, stage::ControllerState state,
               const Report& report) {
   const stage::Attempt& attempt = report.attempt;
@@ -139,8 +162,8 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
   }
 
   const bool is_noisy = attempt.inference.data_weight < 1;
-  const double target =
-      is_noisy ? std::min(attempt.target, error.misfit / control.below_noise) : attempt.target;
+  const double target = is_noisy ? std::min(attempt.target, error.misfit / control.below_noise)
+                                 : credited_target(context, state, report);
   const bool may_be_rough = context.is_diffusive && begins_anew(context, attempt) &&
                             !report.measurements.empty() && !is_rounding(error.equations);
   const auto weighed =
@@ -148,6 +171,10 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
             may_be_rough, state);
   const Outcome outcome = weighed.value_or(Outcome::Met);
   if (!weighed) state.floor = std::max(target, 2 * error.equations);
+  // Levenberg-Marquardt need not strive again for a residual that this stage could do without.
+  if (outcome == Outcome::Met && attempt.steps == 0 &&
+      error.equations > control.near_enough * attempt.target)
+    state.floor = std::max(state.floor, error.equations);
   if (outcome == Outcome::Stubborn && may_be_rough) state.rough_starts = {attempt.time.lower};
   if (outcome != Outcome::Met) glimpse(context, report, state);
 
@@ -178,7 +205,8 @@ Verdict decide(const stage::RunContext& context, stage::ControllerState state,
     Verdict verdict = judge(context, std::move(state), report);
     if (verdict.decision == Decision::Retry) return verdict;
     state = std::move(verdict.state);
-  } else if (report.error.equations > control.near_enough * attempt.target) {
+  } else if (report.error.equations >
+             control.near_enough * credited_target(context, state, report)) {
     note_trouble(context, report, Cause::Settings, report.error.equations, state.ledger.trouble);
   }
   if (context.config.training.sparse && drop_insignificant(report.unknowns, state.inference)) {
@@ -188,7 +216,10 @@ Verdict decide(const stage::RunContext& context, stage::ControllerState state,
   if (attempt.stage == 1) state.end = context.domain().time().upper;
   for (const stage::Measurement& measurement : report.measurements)
     state = book(context, std::move(state), measurement, report.error.equations);
-  if (report.measurements.empty() && !report.has_companion)
+  for (const stage::Measurement& measurement : report.comparison.measurements)
+    state = book(context, std::move(state), measurement, 0);
+  if (report.comparison.trouble) state.ledger.trouble = *report.comparison.trouble;
+  if (report.measurements.empty() && report.comparison.measurements.empty())
     state.squared_error += std::pow(report.error.equations, 2);
   return {Decision::Accept, std::move(state)};
 }

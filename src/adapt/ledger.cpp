@@ -120,10 +120,10 @@ stage::ControllerState book(const stage::RunContext& context, stage::ControllerS
   return state;
 }
 
-double present_error(const stage::RunContext& context, const stage::ControllerState& state) {
-  const Measurement& latest = state.ledger.latest;
-  return largest_ratio(stage::by_field(context.problem(), latest.errors),
-                       stage::sizes_of(context, latest, least_sizes(context, state, false)));
+double relative_error(const stage::RunContext& context, const stage::ControllerState& state,
+                      const Measurement& span) {
+  return largest_ratio(stage::by_field(context.problem(), span.errors),
+                       stage::sizes_of(context, span, least_sizes(context, state, false)));
 }
 
 Estimate estimate_error(const stage::RunContext& context, const stage::ControllerState& state) {

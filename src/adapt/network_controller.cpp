@@ -36,9 +36,7 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
     if (report.steps > control.many_steps) state.length /= control.stretch;
     return {std::move(state), false};
   }
-  if (may_widen(context, attempt, state) &&
-      report.error.equations > control.far_miss * attempt.target &&
-      context.tolerance() >= control.soap_reach &&
+  if (may_widen(context, attempt, state) && context.tolerance() >= control.soap_reach &&
       (context.config.family || !stage::default_waves(context).empty())) {
     state.steps = control.first_soap_steps;
     state.misses.clear();

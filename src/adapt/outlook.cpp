@@ -79,7 +79,7 @@ Outlook look_ahead(const stage::RunContext& context, const stage::ControllerStat
   if (ledger.whole.span == 0 || !context.config.training.tolerance) return {};
   const Interval& horizon = context.domain().time();
   const double rest = horizon.upper - time;
-  const double present = present_error(context, state);
+  const double present = relative_error(context, state, ledger.latest);
   const double certain = rest > 0 ? certain_error(context, state, rest)
                                   : std::ranges::max(relative_errors(context, ledger.whole));
   const bool is_lost =

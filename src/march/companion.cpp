@@ -6,7 +6,6 @@
 #include "march/trainers.hpp"
 #include "tppinn/adapt/budget.hpp"
 #include "tppinn/adapt/ledger.hpp"
-#include "tppinn/adapt/outlook.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/stage/measurement.hpp"
 
@@ -34,7 +33,7 @@ void march_stage(const stage::RunContext& context, const Session& session, doubl
     trainer->begin(std::nullopt);
     trainer->train();
     const Assessment result = trainer->assess();
-    if (!judge_on_root(context, result, false, progress)) continue;
+    if (!judge_on_root(context, result, {}, progress)) continue;
     store::FinishedStage finished{{}, result.model, {result.error_field}};
     finished.record.attempt = progress.attempt;
     finished.record.experience = progress.experience;
@@ -44,15 +43,8 @@ void march_stage(const stage::RunContext& context, const Session& session, doubl
   }
 }
 
-/// What a companion has found in one stage of the run's.
-struct Comparison {
-  stage::Shadow shadow;
-  std::vector<stage::Measurement> measurements;
-  std::optional<stage::Trouble> trouble;  ///< that it could not come through
-};
-
-Comparison follow(const stage::RunContext& context, const Session& session,
-                  const network::Model& model, const stage::Shadow& before) {
+Findings follow(const stage::RunContext& context, const Session& session,
+                const network::Model& model, const stage::Shadow& before) {
   const stage::RunContext patches = on_patches(context);
   const Interval time = session.progress.attempt.time;
   store::Checkpoint state;
@@ -76,41 +68,40 @@ Comparison follow(const stage::RunContext& context, const Session& session,
     march_stage(patches, quiet, time.upper);
     measurements.push_back(
         stage::compare(context, model, {state.shadow.error, state.previous, own}));
-    is_lost = context.ranks().any(
-        context.ranks().is_root() &&
-        adapt::is_from_trouble(own.experience.ledger, 10 * context.tolerance()));
+    is_lost = context.ranks().any(context.ranks().is_root() &&
+                                  own.experience.ledger.trouble.error > context.tolerance());
   }
   // What the companion has not come through is taken to be no better than where it stopped.
   measurements.back().span += time.upper - own.attempt.time.lower;
-  if (is_lost) return {{}, measurements, own.experience.ledger.trouble};
+  if (is_lost) return {{}, {measurements, own.experience.ledger.trouble}};
   own.attempt.time.lower = time.upper;
-  return {{state.shadow.error, state.previous, own}, measurements, std::nullopt};
+  return {{state.shadow.error, state.previous, own}, {measurements}};
 }
 
 /// Each of a family's members has a companion. The stage's one measurement is the first member's,
 /// with each field's errors raised to those of the member in which they are relatively largest.
-Comparison follow_members(const stage::RunContext& context, const problem::Family& family,
-                          const Session& session, const network::Model& model) {
+Findings follow_members(const stage::RunContext& context, const problem::Family& family,
+                        const Session& session, const network::Model& model) {
   const problem::Problem& problem = context.problem();
-  Comparison all;
+  Findings all;
   all.shadow.members = session.state.shadow.members;
   all.shadow.members.resize(family.members.size());
   std::vector<double> first_sizes;
   for (std::size_t n = 0; n < family.members.size(); ++n) {
     const stage::RunContext member = context.member(family.members[n]);
-    const Comparison one = follow(member, session, model, all.shadow.members[n]);
-    all.shadow.members[n] = one.shadow;
-    if (one.trouble) all.trouble = one.trouble;
+    const auto [shadow, one] = follow(member, session, model, all.shadow.members[n]);
+    all.shadow.members[n] = shadow;
+    if (one.trouble) all.comparison.trouble = one.trouble;
     const stage::Measurement own = std::accumulate(one.measurements.begin(), one.measurements.end(),
                                                    stage::Measurement(), adapt::merged);
-    const std::vector<double> sizes = stage::sizes_of(
-        member, own, adapt::least_sizes(member, one.shadow.progress.experience, true));
+    const std::vector<double> sizes =
+        stage::sizes_of(member, own, adapt::least_sizes(member, shadow.progress.experience, true));
     if (n == 0) {
-      all.measurements = {own};
-      all.measurements.back().unresolved.resize(own.errors.size());
+      all.comparison.measurements = {own};
+      all.comparison.measurements.back().unresolved.resize(own.errors.size());
       first_sizes = sizes;
     }
-    stage::Measurement& worst = all.measurements.back();
+    stage::Measurement& worst = all.comparison.measurements.back();
     const std::vector<double> errors = stage::by_field(problem, own.errors);
     const std::vector<double> largest = stage::by_field(problem, worst.errors);
     for (std::size_t f = 0; f < errors.size(); ++f) {
@@ -132,18 +123,11 @@ bool can_have_companion(const stage::RunContext& context) {
          !context.is_ill_posed;
 }
 
-stage::Shadow accompany(const stage::RunContext& context, const Session& session,
-                        const network::Model& model, stage::Progress& progress) {
+Findings accompany(const stage::RunContext& context, const Session& session,
+                   const network::Model& model) {
   const auto& family = context.config.family;
-  const Comparison found = family ? follow_members(context, *family, session, model)
-                                  : follow(context, session, model, session.state.shadow);
-  decide_on_root(context.ranks(), progress, [&] {
-    stage::ControllerState& experience = progress.experience;
-    for (const stage::Measurement& measurement : found.measurements)
-      experience = adapt::book(context, std::move(experience), measurement, 0);
-    if (found.trouble) experience.ledger.trouble = *found.trouble;
-  });
-  return found.shadow;
+  return family ? follow_members(context, *family, session, model)
+                : follow(context, session, model, session.state.shadow);
 }
 
 }  // namespace tppinn::march

@@ -1,6 +1,5 @@
 #include "march/consensus.hpp"
 
-#include "tppinn/adapt/controller.hpp"
 #include "tppinn/adapt/planning.hpp"
 #include "tppinn/stage/growth.hpp"
 
@@ -14,17 +13,16 @@ void plan_on_root(const stage::RunContext& context, stage::Progress& progress, d
   });
 }
 
-bool judge_on_root(const stage::RunContext& context, const Assessment& result, bool has_companion,
-                   stage::Progress& progress) {
+bool judge_on_root(const stage::RunContext& context, const Assessment& result,
+                   const adapt::Comparison& comparison, stage::Progress& progress) {
   const int retries = progress.attempt.retries;
   decide_on_root(context.ranks(), progress, [&] {
-    auto [decision, state] =
-        adapt::decide(context, progress.experience,
-                      {progress.attempt, progress.attempt_steps, result.error,
-                       adapt::apportion(context.scales, result.model, result.error),
-                       result.unknowns, result.measurements,
-                       result.measurements.empty() ? 0 : stage::growth_rate(context, result.model),
-                       has_companion});
+    auto [decision, state] = adapt::decide(
+        context, progress.experience,
+        {progress.attempt, progress.attempt_steps, result.error,
+         adapt::apportion(context.scales, result.model, result.error), result.unknowns,
+         result.measurements,
+         result.measurements.empty() ? 0 : stage::growth_rate(context, result.model), comparison});
     if (decision == adapt::Decision::Retry) {
       progress = {.attempt = progress.attempt,
                   .experience = std::move(state),

@@ -1,6 +1,7 @@
 // Decisions that all ranks must share to the last bit.
 #pragma once
 
+#include "tppinn/adapt/controller.hpp"
 #include "tppinn/march/trainer.hpp"
 
 namespace tppinn::march {
@@ -19,8 +20,8 @@ void plan_on_root(const stage::RunContext& context, stage::Progress& progress,
                   double until = INFINITY);
 
 /// Returns whether the attempt stands, with its measurements booked. If it does not, the progress
-/// is that of the next try. With `has_companion`, its measurements are still to come.
-bool judge_on_root(const stage::RunContext& context, const Assessment& result, bool has_companion,
-                   stage::Progress& progress);
+/// is that of the next try.
+bool judge_on_root(const stage::RunContext& context, const Assessment& result,
+                   const adapt::Comparison& comparison, stage::Progress& progress);
 
 }  // namespace tppinn::march

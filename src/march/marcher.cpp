@@ -100,21 +100,21 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
   if (!attempt.cuts[expr::T].empty()) save();
   const Assessment result = trainer->assess();
 
-  // A stop while the companion marches must find the progress as it was before judgement.
+  const Findings found = result.measurements.empty() && can_have_companion(context_)
+                             ? accompany(context_, session, result.model)
+                             : Findings{{result.error_field}};
+  // A field that has left a table's range must leave the progress as it was before judgement.
   stage::Progress judged = progress_;
-  const bool has_companion = result.measurements.empty() && can_have_companion(context_);
-  if (!judge_on_root(context_, result, has_companion, judged)) {
+  if (!judge_on_root(context_, result, found.comparison, judged)) {
     progress_ = judged;
     state_.trained.reset();
     state_.optimizer.clear();
     return result.model;
   }
   require_table_ranges(context_, result.model);
-  stage::Shadow shadow{result.error_field};
-  if (has_companion) shadow = accompany(context_, session, result.model, judged);
   progress_ = judged;
   log(result.last);
-  finish_stages(result, shadow, trainer->some_points());
+  finish_stages(result, found.shadow, trainer->some_points());
   return std::nullopt;
 }
 

@@ -90,10 +90,11 @@ std::string fault_of_fields(const stage::RunContext& context, Summary& summary) 
   };
   if (const double time = last.attempt.time.upper; time < context.domain().time().upper) {
     const double ahead = adapt::look_ahead(context, last.experience, time).error;
-    return fmt::format("stopped at t = {:.4g}, since the tolerance, {:.2e}, cannot be met: {}. {}",
-                       time, tolerance,
-                       cause_of(context, ledger, adapt::present_error(context, last.experience)),
-                       what_is_in_reach(context, ledger, std::max(ahead, ledger.trouble.error)));
+    return fmt::format(
+        "stopped at t = {:.4g}, since the tolerance, {:.2e}, cannot be met: {}. {}", time,
+        tolerance,
+        cause_of(context, ledger, adapt::relative_error(context, last.experience, ledger.latest)),
+        what_is_in_reach(context, ledger, std::max(ahead, ledger.trouble.error)));
   }
 
   const double reference_error = summary.reference_error.value_or(0);

@@ -2,6 +2,7 @@
 #include "tppinn/adapt/controller.hpp"
 
 #include "support/fixtures.hpp"
+#include "tppinn/adapt/budget.hpp"
 #include "tppinn/adapt/ledger.hpp"
 #include "tppinn/adapt/stopping.hpp"
 
@@ -118,6 +119,23 @@ TEST(NetworkControl, TurnsToSoapWhereWavesDefeatASmallNetworkAndThenAddsSteps) {
   EXPECT_EQ(control.submit(miss), Decision::Retry);
   EXPECT_GT(control.attempt.steps, first.steps);
   EXPECT_EQ(control.attempt.time.length(), first.time.length());
+}
+
+TEST(NetworkControl, ExcusesAResidualThatItsCompanionFindsHarmless) {
+  const auto outcome = [](double excess, double share_of_allowance, bool is_lost = false) {
+    Control control("classic/burgers", {"network.kind=mlp", "training.tolerance=1e-3"});
+    const double error =
+        share_of_allowance * adapt::allowance_of(control.context, control.state, control.attempt);
+    adapt::Report report = control.report(excess, T);
+    report.comparison.measurements = {
+        {control.attempt.time.length(), {0}, {1}, {error * error}, {0}}};
+    if (is_lost) report.comparison.trouble.emplace();
+    return control.submit(report);
+  };
+  EXPECT_EQ(outcome(5, 0.9), Decision::Accept);
+  EXPECT_EQ(outcome(5, 2), Decision::Retry);
+  EXPECT_EQ(outcome(5, 0.9, true), Decision::Retry);
+  EXPECT_EQ(outcome(100, 0.001), Decision::Retry);
 }
 
 TEST(NetworkControl, LengthensAfterAQuickStageAndShortensAfterASlowOne) {

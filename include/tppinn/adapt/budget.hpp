@@ -14,6 +14,10 @@ double error_budget(const stage::RunContext& context, const stage::Attempt& atte
 double target_of(const stage::RunContext& context, const stage::ControllerState& state,
                  const stage::Attempt& attempt);
 
+/// The error that the run may have gathered by the end of an attempt.
+double allowance_of(const stage::RunContext& context, const stage::ControllerState& state,
+                    const stage::Attempt& attempt);
+
 /// By field: the least that the next attempt's errors are relative to.
 std::vector<double> least_sizes(const stage::RunContext& context,
                                 const stage::ControllerState& state, bool is_network);

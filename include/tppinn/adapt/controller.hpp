@@ -10,6 +10,12 @@
 
 namespace tppinn::adapt {
 
+/// An attempt's errors against its companion.
+struct Comparison {
+  std::vector<stage::Measurement> measurements{};  ///< by the companion's stages
+  std::optional<stage::Trouble> trouble{};         ///< that the companion could not come through
+};
+
 struct Report {
   stage::Attempt attempt;
   Index steps = 0;  ///< of its optimisers
@@ -18,7 +24,7 @@ struct Report {
   stage::Estimates unknowns{};
   std::vector<stage::Measurement> measurements{};  ///< of batched patches, by slab
   double growth_rate = 0;                          ///< likewise, as `stage::growth_rate` has it
-  bool has_companion = false;  ///< which measures the error once the attempt stands
+  Comparison comparison{};                         ///< of any other ansatz, if it has a companion
 };
 
 enum class Decision : std::uint8_t { Accept, Retry };

@@ -19,8 +19,9 @@ std::vector<double> relative_errors(const stage::RunContext& context,
 stage::ControllerState book(const stage::RunContext& context, stage::ControllerState state,
                             stage::Measurement measurement, double local);
 
-/// The largest relative error of a field in the last span.
-double present_error(const stage::RunContext& context, const stage::ControllerState& state);
+/// The largest relative error of a field in one span.
+double relative_error(const stage::RunContext& context, const stage::ControllerState& state,
+                      const stage::Measurement& span);
 
 struct Estimate {
   std::vector<double> fields;  ///< relative, over all finished stages

@@ -63,13 +63,12 @@ struct ControlOptions {
   /// tolerance is within its reach; if not, from the second number on.
   Index most_lm_weights = 5000, most_lm_weights_if_fine = 12000;
   double soap_reach = 1e-4;
-  /// A default network that misses its target so many times over, on waves or on a family, gives
-  /// way to one this wide.
-  double far_miss = 3;
-  Index soap_neurons = 64;
+  /// A default network that misses its target, on waves or on a family, gives way to one this wide.
+  Index soap_neurons = 48;
   /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
-  /// than the second is too short, and one that needs more than the third too long.
-  double first_soap_steps = 800, few_soap_steps = 600, many_soap_steps = 3500;
+  /// than the second is too short, and one that needs more than the third too long. Halving a stage
+  /// seldom saves steps, and each handoff adds an error much like the last one's.
+  double first_soap_steps = 800, few_soap_steps = 600, many_soap_steps = 10000;
   /// Its error falls about as this power of the budget.
   double soap_order = 1.2;
   /// That is steady enough to aim this near the target. Most of the gain comes at the budget's end,
@@ -90,6 +89,8 @@ struct ControlOptions {
 
   /// One that is this near its target is, and the later stages make up for it.
   double near_enough = 1.3;
+  /// A companion may find a network's residual harmless up to so many times its target.
+  double most_credit = 10;
   /// A retry that gains less than this has met a kink or a shock.
   double stubborn_gain = 4;
   /// So many retries that together gain less than `least_gain` show that more effort does not help.
