@@ -18,6 +18,29 @@ PUBLISHED = {
     "soliton/kdv5-one": 1.36e-2,
     "soliton/kdv5-two": 7.22e-2,
 }
+# Pu and Chen's tables 3 to 8: each stage's error, as far as `droplets` runs.
+BY_STAGE = {
+    "splitting": [1.43e-2, 2.58e-2, 4.17e-2, 6.58e-2, 1.32e-1],
+    "oscillation": [1.31e-2],
+    "collision-fast": [2.57e-2],
+    "collision-slow": [9.59e-3],
+    "collision-phase": [6.14e-3],
+    "breather": [9.23e-3],
+}
+# What cuts a recipe down to its first stage, and gives that the settings of its own.
+FIRST_STAGE = {
+    "oscillation": ["domain.t=[0, 10]"],
+    "collision-fast": ["domain.t=[0, 2.5]"],
+    "collision-slow": ["domain.t=[0, 10]", "training.weight_penalty=1e-4"],
+    "collision-phase": ["domain.t=[0, 10]", "training.weight_penalty=1e-4"],
+    "breather": [
+        "domain.t=[0, 2]",
+        "training.weight_penalty=5e-5",
+        "training.optimizers=[{name='adam', steps=60000}]",
+    ],
+}
+FEWER_POINTS = ["training.points={interior=992, initial=256, boundary=32}"]
+FEWER_POINTS += ["training.resample=true", "training.stage=[]"]
 ACTIVATIONS = ("tanh", "sin", "cos", "sigmoid", "swish")
 WAVENUMBERS = (0.8, 0.9, 1.0, 1.1, 1.2)
 
@@ -51,6 +74,16 @@ class Tables:
             errors = (f"{PUBLISHED[case]:.2e}", f"{summary['error']['l2']:.2e}")
             print_row(f"`{recipe}`", *errors, stage["steps"], stage["stop"])
 
+    def droplets(self) -> None:
+        """The droplet paper's recipes with all their steps, on few points that are drawn afresh."""
+        print_header("case", "stage", "published", "l2_modulus", "l2")
+        for case in self.chosen(*BY_STAGE):
+            cut = [*FIRST_STAGE[case], "training.stages=1"] if case in FIRST_STAGE else []
+            stages = self.run(f"paper/{case}", "-reduced", [*FEWER_POINTS, *cut])["stages"]
+            for n, (stage, published) in enumerate(zip(stages, BY_STAGE[case], strict=True), 1):
+                errors = (f"{stage['error'][name]:.2e}" for name in ("l2_modulus", "l2"))
+                print_row(f"`paper/{case}`", n, f"{published:.2e}", *errors)
+
     def sweeps(self) -> None:
         """The one-soliton cases over k and over activations, at one reduced budget."""
         budget = [*REDUCED, f"training.optimizers=[{{name='lbfgs', steps={SWEEP_STEPS}}}]"]
@@ -75,7 +108,7 @@ class Tables:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=("recipes", "sweeps", "stages"))
+    parser.add_argument("table", choices=("recipes", "droplets", "sweeps", "stages"))
     parser.add_argument("only", nargs="*", default=[""], help="parts of the cases' names")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--output", type=Path, default=Path("runs/papers"))

@@ -123,15 +123,15 @@ bool is_noise(const Report& report, const stage::ControllerState& state) {
          report.attempt.retries < static_cast<int>(control.most_retries);
 }
 
-/// A residual can far overstate the error, above all where it is short and diffusion damps it. So a
-/// network's target rises to the residual at which its companion would find it at its allowance.
-/// Between a family's members there is only the residual to go by.
+/// Diffusion damps what a short residual does, as at a kink. There a network's target rises to the
+/// residual at which its companion would find it at its allowance. In waves such an error shows
+/// only later, and between a family's members there is only the residual to go by.
 double credited_target(const stage::RunContext& context, const stage::ControllerState& state,
                        const Report& report) {
   const stage::Attempt& attempt = report.attempt;
   const std::vector<stage::Measurement>& spans = report.comparison.measurements;
-  if (spans.empty() || report.comparison.trouble || attempt.has_polynomials() ||
-      context.config.family) {
+  if (!context.is_diffusive || spans.empty() || report.comparison.trouble ||
+      attempt.has_polynomials() || context.config.family) {
     return attempt.target;
   }
   const stage::Measurement whole =

@@ -17,8 +17,8 @@ struct ControlOptions {
   double margin = 1.4, residual_margin = 3;
   /// The local errors' share of the tolerance. The rest is for their growth, and for what residuals
   /// do not show. An unknown can hang on a small part of the fields. A family's worst member has
-  /// about twice the error that the residual shows for all.
-  double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05, family_share = 0.15;
+  /// up to twice the error that the residual shows for all.
+  double measured_share = 0.5, residual_share = 0.23, unknowns_share = 0.05, family_share = 0.3;
   /// Rounding keeps patches' local errors from going much lower, and stalling a network's.
   double least_local_error = 1e-11, least_network_error = 1e-6;
   /// Until a driven field has grown, it counts as this much of its drive. Too little costs a few
