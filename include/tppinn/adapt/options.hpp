@@ -64,7 +64,7 @@ struct ControlOptions {
   Index most_lm_weights = 5000, most_lm_weights_if_fine = 12000;
   double soap_reach = 1e-4;
   /// A default network that misses its target, on waves or on a family, gives way to one this wide.
-  Index soap_neurons = 48;
+  Index soap_neurons = 64;
   /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
   /// than the second is too short, and one that needs more than the third too long. Halving a stage
   /// seldom saves steps, and each handoff adds an error much like the last one's.
