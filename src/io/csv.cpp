@@ -165,12 +165,14 @@ class CsvFile : public DataFile {
   /// #3,2.5".
   const Cells& cells_in(Index row, Splitter& split) const {
     const std::string_view line = rows_[row].text;
-    const std::string_view before = without_comment(line);
-    if (before.size() == line.size() || delimiter_ == ' ') return split(before);
-    const bool is_full =
-        std::cmp_greater_equal(std::ranges::count(before, delimiter_) + 1, names_.size());
-    return split(is_full || line.find(delimiter_, before.size()) == std::string_view::npos ? before
-                                                                                           : line);
+    std::string_view kept = without_comment(line);
+    while (kept.size() < line.size() && delimiter_ != ' ' &&
+           std::cmp_less(std::ranges::count(kept, delimiter_) + 1, names_.size())) {
+      const std::size_t next = line.find(delimiter_, kept.size());
+      if (next == std::string_view::npos) break;
+      kept = line.substr(0, next + without_comment(line.substr(next)).size());
+    }
+    return split(kept);
   }
 
   void parse_rows() {
