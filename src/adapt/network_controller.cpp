@@ -36,18 +36,18 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
     if (report.steps > control.many_steps) state.length /= control.stretch;
     return {std::move(state), false};
   }
-  if (may_widen(context, attempt, state) && context.tolerance() >= control.soap_reach &&
-      (context.config.family || !stage::default_waves(context).empty())) {
-    state.steps = control.first_soap_steps;
-    state.misses.clear();
-    return {std::move(state), true};
-  }
   const bool may_shorten = may_resize(context) || may_cut(context, attempt, expr::T);
   // Each halving gains a little, and would go on for ever if it were always tried first.
   const bool is_short =
       attempt.time.length() < std::ldexp(context.scales.time(), -1 - state.widenings);
-  if (may_widen(context, attempt, state) &&
-      (!may_shorten || is_short || attempt.retries % 2 == 1)) {
+  const bool needs_width = !may_shorten || is_short || attempt.retries % 2 == 1;
+  const bool is_far = report.error.equations > control.far_miss * attempt.target;
+  const bool suits_soap = context.tolerance() >= control.soap_reach &&
+                          (context.config.family || !stage::default_waves(context).empty());
+  if (may_widen(context, attempt, state) && suits_soap && (needs_width || is_far)) {
+    state.steps = control.first_soap_steps;
+    state.misses.clear();
+  } else if (may_widen(context, attempt, state) && needs_width) {
     ++state.widenings;
   } else if (may_resize(context)) {
     state.length /= 2;

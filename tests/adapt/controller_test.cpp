@@ -121,6 +121,14 @@ TEST(NetworkControl, TurnsToSoapWhereWavesDefeatASmallNetworkAndThenAddsSteps) {
   EXPECT_EQ(control.attempt.time.length(), first.time.length());
 }
 
+TEST(NetworkControl, TriesAShorterStageBeforeSoapAfterANarrowMiss) {
+  Control control("quickstart", {"network.kind=mlp"});
+  control.submit(control.report(2, T));
+  EXPECT_EQ(control.attempt.steps, 0);
+  control.submit(control.report(2, T));
+  EXPECT_GT(control.attempt.steps, 0);
+}
+
 TEST(NetworkControl, ExcusesAResidualThatItsCompanionFindsHarmless) {
   const auto outcome = [](double excess, double share_of_allowance, bool is_lost = false) {
     Control control("classic/burgers", {"network.kind=mlp", "training.tolerance=1e-3"});

@@ -63,7 +63,9 @@ struct ControlOptions {
   /// tolerance is within its reach; if not, from the second number on.
   Index most_lm_weights = 5000, most_lm_weights_if_fine = 12000;
   double soap_reach = 1e-4;
-  /// A default network that misses its target, on waves or on a family, gives way to one this wide.
+  /// On waves or on a family, a default network that misses its target so many times over, or would
+  /// have to widen, gives way to one this wide.
+  double far_miss = 3;
   Index soap_neurons = 64;
   /// SOAP's rate falls to zero over a budget of steps, which starts here. A stage that needs fewer
   /// than the second is too short, and one that needs more than the third too long. Halving a stage
