@@ -59,11 +59,12 @@ Tensor odds_of(const RunContext& context, const std::optional<network::Model>& p
           .div(compute::to_tensor(sizes).unsqueeze(1))
           .nan_to_num(0, 0, 0)
           .unflatten(1, survey.shape());
-  const auto share = [](const Tensor& all) { return all.div(all.mean().mul(2)).nan_to_num(0); };
+  const auto evened = [](const Tensor& all) { return all.div(all.mean()).nan_to_num(0); };
+  const Tensor activity = evened(samples.square().sum(0).sqrt());
+  // A kink in a wave never smooths out, and a network that strove to fit it would not get on.
+  if (!context.is_diffusive) return activity.add(1);
   const Tensor values = samples.slice(0, 0, context.problem().components());
-  return share(samples.square().sum(0).sqrt())
-      .add(share(roughness_of(context.domain(), values)))
-      .add(1);
+  return activity.add(evened(roughness_of(context.domain(), values))).div(2).add(1);
 }
 
 /// Each component's amplitude, each one's offset, and then the size of all together.
