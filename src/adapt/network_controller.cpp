@@ -36,6 +36,10 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
     if (report.steps > control.many_steps) state.length /= control.stretch;
     return {std::move(state), false};
   }
+  // A stage that cannot be shortened may fall into a false minimum, which other first weights miss.
+  if (context.is_ill_posed && may_widen(context, attempt, state) && state.widenings == 0 &&
+      report.error.equations > control.lost && attempt.retries < 2)
+    return {std::move(state), true};
   const bool may_shorten = may_resize(context) || may_cut(context, attempt, expr::T);
   // Each halving gains a little, and would go on for ever if it were always tried first.
   const bool is_short =
