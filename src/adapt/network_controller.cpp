@@ -45,7 +45,9 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
   const bool is_short =
       attempt.time.length() < std::ldexp(context.scales.time(), -1 - state.widenings);
   const bool needs_width = !may_shorten || is_short || attempt.retries % 2 == 1;
-  const bool is_far = report.error.equations > control.far_miss * attempt.target;
+  // A stage that has been stretched may miss by far for that alone.
+  const bool is_far = attempt.time.length() < control.stretch * context.scales.time() &&
+                      report.error.equations > control.far_miss * attempt.target;
   const bool suits_soap = context.tolerance() >= control.soap_reach &&
                           (context.config.family || !stage::default_waves(context).empty());
   if (may_widen(context, attempt, state) && suits_soap && (needs_width || is_far)) {
