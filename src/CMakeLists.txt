@@ -19,6 +19,20 @@ if(TPPINN_SANITIZE)
     -fsanitize=${TPPINN_SANITIZE},float-cast-overflow -fno-sanitize-recover=all)
 endif()
 
+# Compiles the target's files in each folder as one, since most of a file's time goes to the headers
+# and templates that they share. So two files of one folder cannot use one private name.
+function(tppinn_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "[.]cpp$")
+  list(REMOVE_ITEM sources ${ARGN} "")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # A target of its own: a CUDA Kokkos sends every file that links it through nvcc.
 add_library(tppinn_kokkos STATIC reference/spectral/kernels.cpp)
 target_include_directories(tppinn_kokkos PRIVATE ${PROJECT_SOURCE_DIR}/include .)
@@ -86,7 +100,10 @@ target_link_libraries(tppinn PUBLIC tppinn_dependencies PRIVATE $<BUILD_INTERFAC
 target_compile_features(tppinn INTERFACE cxx_std_20)
 # LibTorch's tensor is most of what the compiler has to read.
 target_precompile_headers(tppinn PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
-set_source_files_properties(compute/cpu/simd_backend.cpp march/version.cpp problem/toml.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set(alone compute/cpu/simd_backend.cpp march/version.cpp problem/toml.cpp)
+set_source_files_properties(${alone} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# The linker leaves out these three where the tests' stand-in for a GPU defines the same.
+tppinn_compile_by_folder(tppinn ${alone} compute/cuda/no_gpu.cpp comm/no_nccl.cpp reference/spectral/launch.cpp)
 if(TPPINN_SANITIZE)
   target_link_options(tppinn INTERFACE -fsanitize=${TPPINN_SANITIZE})
   # With every check, the unrolled kernels take many minutes to compile. No fuzzer reaches them.
@@ -104,6 +121,7 @@ add_library(tppinn_app OBJECT
 target_include_directories(tppinn_app PRIVATE .)
 target_link_libraries(tppinn_app PUBLIC tppinn PRIVATE tppinn_options)
 target_precompile_headers(tppinn_app REUSE_FROM tppinn)
+tppinn_compile_by_folder(tppinn_app)
 
 add_executable(tppinn-mpi)
 target_link_libraries(tppinn-mpi PRIVATE tppinn_app)

@@ -23,8 +23,8 @@ target_link_libraries(tppinn-tests PRIVATE tppinn tppinn_options GTest::gmock)
 # The work is in the library; optimising the tests would only make them slow to build.
 target_compile_options(tppinn-tests PRIVATE -O0)
 target_precompile_headers(tppinn-tests PRIVATE support/fixtures.hpp)
-set_source_files_properties(support/fixtures.cpp problem/config_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+target_compile_definitions(tppinn-tests PRIVATE TPPINN_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+tppinn_compile_by_folder(tppinn-tests)
 
 # Without CUDA, the tests run on a stand-in for the GPU. The linker then has no use for the
 # library's no_gpu.cpp, no_nccl.cpp and launch.cpp. It is also in a second program, which is never installed.
@@ -35,6 +35,7 @@ if(NOT TPPINN_CUDA)
     gpu/stand_in/nccl.cpp)
   target_include_directories(tppinn_stand_in PRIVATE . ../src)
   target_link_libraries(tppinn_stand_in PRIVATE tppinn tppinn_options)
+  tppinn_compile_by_folder(tppinn_stand_in)
 
   target_sources(tppinn-tests PRIVATE gpu/stand_in/stand_in_test.cpp)
   target_link_libraries(tppinn-tests PRIVATE tppinn_stand_in)

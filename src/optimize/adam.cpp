@@ -10,9 +10,9 @@
 namespace tppinn::optimize {
 namespace {
 
-constexpr double mean_memory = 0.9;
-constexpr double square_memory = 0.999;
-constexpr double epsilon = 1e-8;
+constexpr double adam_mean_memory = 0.9;
+constexpr double adam_square_memory = 0.999;
+constexpr double adam_epsilon = 1e-8;
 
 class Adam : public Optimizer {
  public:
@@ -24,18 +24,18 @@ class Adam : public Optimizer {
       return state[name] = state.contains(name) ? state[name].to(parameters.device())
                                                 : at::zeros_like(parameters);
     };
-    const Tensor mean = moment("mean").lerp_(here.gradient, 1 - mean_memory);
-    const Tensor square = moment("square").mul_(square_memory);
-    square.addcmul_(here.gradient, here.gradient, 1 - square_memory);
+    const Tensor mean = moment("mean").lerp_(here.gradient, 1 - adam_mean_memory);
+    const Tensor square = moment("square").mul_(adam_square_memory);
+    square.addcmul_(here.gradient, here.gradient, 1 - adam_square_memory);
 
     const double steps = recall(state, "steps", 0);
     remember(state, "steps", steps + 1);
     const double rate = plan_.learning_rate * std::pow(plan_.decay_rate, steps / plan_.decay_steps);
-    const double mean_bias = 1 - std::pow(mean_memory, steps + 1);
-    const double root_bias = std::sqrt(1 - std::pow(square_memory, steps + 1));
+    const double mean_bias = 1 - std::pow(adam_mean_memory, steps + 1);
+    const double root_bias = std::sqrt(1 - std::pow(adam_square_memory, steps + 1));
     // The gradient is no longer needed, so the new parameters take its place.
     Tensor next = std::exchange(here.gradient, {});
-    at::sqrt_out(next, square).add_(epsilon * root_bias);
+    at::sqrt_out(next, square).add_(adam_epsilon * root_bias);
     parameters = at::addcdiv_out(next, parameters, mean, next, -rate * root_bias / mean_bias);
     return {here};
   }

@@ -24,10 +24,10 @@ using network::Layer;
 
 // Gradients shrink by orders of magnitude as a PINN trains, and a long memory of their squares
 // holds the steps back: with 0.99, the same budget leaves up to three times the error.
-constexpr double mean_memory = 0.95;
-constexpr double square_memory = 0.95;
+constexpr double soap_mean_memory = 0.95;
+constexpr double soap_square_memory = 0.95;
 // It only keeps 0/0 away: a small loss has gradients far below Adam's usual 1e-8.
-constexpr double epsilon = 1e-18;
+constexpr double soap_epsilon = 1e-18;
 constexpr Index steps_between_bases = 10;
 // The bases mean little until they have seen some gradients.
 constexpr double warm_up_steps = 50;
@@ -62,7 +62,7 @@ class LayerState {
   Tensor direction(const Tensor& gradient, Index step) {
     for (const Side& side : sides_) {
       const Tensor rows = gradient.movedim(side.dimension, 0);
-      side.covariance.addmm_(rows, rows.t(), square_memory, 1 - square_memory);
+      side.covariance.addmm_(rows, rows.t(), soap_square_memory, 1 - soap_square_memory);
       if (step == 0) {
         side.basis.copy_(std::get<1>(at::linalg_eigh(side.covariance.to(at::kDouble))));
       } else if (step % steps_between_bases == 0) {
@@ -71,9 +71,9 @@ class LayerState {
     }
     Tensor turned = gradient;
     for (const Side& side : sides_) turned = side.apply(side.basis.t(), turned);
-    mean_.lerp_(turned, 1 - mean_memory);
-    square_.mul_(square_memory).addcmul_(turned, turned, 1 - square_memory);
-    turned = mean_.div(square_.sqrt().add_(epsilon));
+    mean_.lerp_(turned, 1 - soap_mean_memory);
+    square_.mul_(soap_square_memory).addcmul_(turned, turned, 1 - soap_square_memory);
+    turned = mean_.div(square_.sqrt().add_(soap_epsilon));
     for (const Side& side : sides_) turned = side.apply(side.basis, turned);
     return turned;
   }
@@ -136,8 +136,8 @@ class Soap : public Optimizer {
     for (auto& [layer, own] : mine_)
       layer.of(direction).copy_(own.direction(layer.of(gradient), std::llround(steps)));
     ranks_.sum(direction);
-    const double bias =
-        std::sqrt(1 - std::pow(square_memory, steps + 1)) / (1 - std::pow(mean_memory, steps + 1));
+    const double bias = std::sqrt(1 - std::pow(soap_square_memory, steps + 1)) /
+                        (1 - std::pow(soap_mean_memory, steps + 1));
     parameters = parameters.addcmul(direction, scales_, -rate(steps) * bias);
     return {here};
   }

@@ -13,13 +13,13 @@ using expr::Column;
 using expr::Real;
 using expr::Symbol;
 
-constexpr Index probes = 256;
+constexpr Index face_probes = 256;
 constexpr std::size_t samples_per_pattern = 3;
 // As a fraction of an axis: just off a face, or just after the start, where 1/x and 1/t are finite.
 constexpr double just_inside = 1e-9;
 // As fractions of a coefficient's largest value: the rounding of sin(pi), and the tail of initial
 // data, whose sign says nothing of the solution's.
-constexpr double rounding = 1e-12;
+constexpr double vanishing = 1e-12;
 constexpr double tail = 1e-6;
 
 Real with_fields(Real expression, const expr::Replacement& value_of) {
@@ -177,9 +177,9 @@ std::vector<Column> Face::coefficients_at(const std::vector<Column>& points,
   Box inside = box_at(is_initial);
   inside[normal_] = problem_.domain.box[normal_];
   const std::vector<Column> within =
-      evaluate_at(known, Grid::cell_middles(inside, probes).points());
+      evaluate_at(known, Grid::cell_middles(inside, face_probes).points());
   for (std::size_t n = 0; n < equations_.size(); ++n) {
-    const double zero = (slopes_[n].is_trained() ? tail : rounding) * largest_finite(within[n]);
+    const double zero = (slopes_[n].is_trained() ? tail : vanishing) * largest_finite(within[n]);
     std::ranges::replace_if(values[n], [&](double value) { return std::abs(value) < zero; }, 0);
   }
   return values;
@@ -202,7 +202,7 @@ FrozenProblem Face::freeze(const std::vector<double>& coefficients) const {
 std::vector<Face::Sample> Face::samples() const {
   std::vector<Sample> samples;
   for (const bool is_initial : {true, false}) {
-    const std::vector<Column> points = Grid::cell_middles(box_at(is_initial), probes).points();
+    const std::vector<Column> points = Grid::cell_middles(box_at(is_initial), face_probes).points();
     const std::vector<Column> coefficients = coefficients_at(points, is_initial);
     for (const std::size_t n : representatives(coefficients)) {
       Sample sample{{}, is_initial, freeze(across(coefficients, n))};

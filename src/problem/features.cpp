@@ -25,11 +25,11 @@ constexpr double sliver = 0.5;
 // The same for measured values, whose last digit makes little steps everywhere.
 constexpr double faint_in_a_table = 1e-3;
 // Of a coordinate's size: places that are closer than this are one.
-constexpr double rounding = 1e-13;
+constexpr double place_rounding = 1e-13;
 constexpr int end_bisections = 6;
 
 double resolution(const Interval& side) {
-  return rounding * std::max(std::abs(side.lower), std::abs(side.upper));
+  return place_rounding * std::max(std::abs(side.lower), std::abs(side.upper));
 }
 
 bool touch(const Box& a, const Box& b) {

@@ -15,7 +15,7 @@ using expr::Symbol;
 
 constexpr Index places_on_a_face = 64;
 constexpr int trials = 3;
-constexpr double rounding = 1e-9;
+constexpr double product_rounding = 1e-9;
 // Of the domain: a move along a face, over which a factor that is not piecewise constant changes.
 constexpr double nudge = 1e-5;
 
@@ -49,7 +49,8 @@ bool jumps_in_proportion(Real expression, const Flux& flux, double place, const 
     const auto [lower, upper] = sides(with_some_fields(expression, trial), trial * nudge);
     for (std::size_t n = 0; n < below.size(); ++n) {
       const double product = lower[n] * above[n];
-      if (!(std::abs(product - (upper[n] * below[n])) < rounding * std::abs(product))) return false;
+      if (!(std::abs(product - (upper[n] * below[n])) < product_rounding * std::abs(product)))
+        return false;
     }
   }
   return true;

@@ -24,7 +24,7 @@ using compute::Index;
 
 // In balanced units. They are off the real axis, where a dispersive equation's modes are neutral,
 // and the second is beyond any growth that the terms of lower order leave.
-constexpr std::array rates{Complex(1, 0.3), Complex(25, 15)};
+constexpr std::array trial_rates{Complex(1, 0.3), Complex(25, 15)};
 // A point that is no root, about which the roots lambda are inverted.
 constexpr Complex shift(0.9, 0.2);
 // Rounding moves a fivefold root at zero or infinity by 1e-3. A mode within this is not judged.
@@ -34,7 +34,7 @@ constexpr double margin = 2e-3;
 constexpr double same_mode = 1e-4;
 constexpr double no_effect = 1e-10;
 // The weight of a term that should only settle the scales that the others leave open.
-constexpr double faint = 1e-3;
+constexpr double slight_weight = 1e-3;
 constexpr int balancing_rounds = 6;
 
 bool is_known(const Term& term) { return std::isfinite(term.coefficient); }
@@ -57,7 +57,8 @@ void balance(FrozenProblem& problem) {
       row.resize(width);
       row[expr::axis_count + term.symbol.index] = 1;
       row[expr::axis_count + (is_condition ? 2 * n : n) + term.row] = 1;
-      row.insert(row.end(), {std::log(std::abs(term.coefficient)), is_condition ? faint : 1});
+      row.insert(row.end(),
+                 {std::log(std::abs(term.coefficient)), is_condition ? slight_weight : 1});
       rows.push_back(row);
       terms.push_back(&term);
     }
@@ -71,7 +72,7 @@ void balance(FrozenProblem& problem) {
         at::linalg_lstsq(powers.mul(weights), logarithms.mul(weights), std::nullopt, "gelsd"));
     logarithms = logarithms.sub(powers.mm(scales));
     if (logarithms.max().item<double>() < 1) break;
-    weights = table.slice(1, -1).mul(logarithms.exp().clamp(faint, 1));
+    weights = table.slice(1, -1).mul(logarithms.exp().clamp(slight_weight, 1));
   }
   const std::vector<double> sizes = compute::to_vector(logarithms.exp());
   for (std::size_t m = 0; m < terms.size(); ++m)
@@ -206,7 +207,7 @@ Verdict judge_whole(FrozenProblem problem, int order) {
   if (problem.equations.empty() || !std::ranges::all_of(problem.equations, is_known)) return {};
   balance(problem);
   Verdict verdict;
-  for (const Complex s : rates) {
+  for (const Complex s : trial_rates) {
     verdict = judge_at(problem, s, order);
     if (!verdict.is_lacking()) break;
   }

@@ -10,7 +10,7 @@
 namespace tppinn::stage {
 namespace {
 
-constexpr compute::Index places = 32;
+constexpr compute::Index growth_probes = 32;
 
 }  // namespace
 
@@ -32,7 +32,7 @@ double growth_rate(const RunContext& context, const network::Model& model) {
 
   network::Box box = model.architecture.chart.box;
   const compute::Interval time = std::exchange(box[expr::T], {});
-  problem::Grid grid = problem::Grid::cell_middles(box, places);
+  problem::Grid grid = problem::Grid::cell_middles(box, growth_probes);
   grid.axes[expr::T] = {time.middle(), std::lerp(time.lower, time.upper, 0.99)};
   const Tensor matrices =
       network::evaluate(context.device(), model, slopes, compute::to_tensor(grid.points()))

@@ -12,8 +12,8 @@
 namespace tppinn::expr {
 namespace {
 
-using Complex = std::complex<long double>;
-using Function = std::function<Complex(long double x)>;
+using LongComplex = std::complex<long double>;
+using Function = std::function<LongComplex(long double x)>;
 
 struct Sample {
   std::string text;
@@ -35,10 +35,10 @@ class Generator {
 
  private:
   Sample leaf() {
-    if (pick(2) == 0) return {"x", [](long double x) { return Complex(x); }, 3};
-    if (pick(3) == 0) return {"i", [](long double) { return Complex(0, 1); }, 3};
+    if (pick(2) == 0) return {"x", [](long double x) { return LongComplex(x); }, 3};
+    if (pick(3) == 0) return {"i", [](long double) { return LongComplex(0, 1); }, 3};
     const double number = (1 + pick(16)) / 8.0;
-    return {fmt::format("{}", number), [=](long double) { return Complex(number); }, 3};
+    return {fmt::format("{}", number), [=](long double) { return LongComplex(number); }, 3};
   }
 
   /// With brackets only where they are needed, so that precedence is put to the test.
@@ -63,29 +63,29 @@ class Generator {
 
   // The argument is squeezed into a small disc about 1/2, away from every pole and branch cut.
   Sample function_of(const Sample& a) {
-    using Plain = Complex (*)(Complex);
+    using Plain = LongComplex (*)(LongComplex);
     static const auto functions = std::to_array<std::pair<const char*, Plain>>(
-        {{"sin", [](Complex z) { return std::sin(z); }},
-         {"cos", [](Complex z) { return std::cos(z); }},
-         {"tan", [](Complex z) { return std::tan(z); }},
-         {"sinh", [](Complex z) { return std::sinh(z); }},
-         {"cosh", [](Complex z) { return std::cosh(z); }},
-         {"tanh", [](Complex z) { return std::tanh(z); }},
-         {"exp", [](Complex z) { return std::exp(z); }},
-         {"log", [](Complex z) { return std::log(z); }},
-         {"sqrt", [](Complex z) { return std::sqrt(z); }},
-         {"atan", [](Complex z) { return std::atan(z); }},
-         {"conj", [](Complex z) { return std::conj(z); }},
-         {"sech", [](Complex z) { return 1.0L / std::cosh(z); }},
-         {"abs", [](Complex z) { return Complex(std::abs(z)); }},
-         {"real", [](Complex z) { return Complex(z.real()); }},
-         {"imag", [](Complex z) { return Complex(z.imag()); }},
-         {"1.5^", [](Complex z) { return std::pow(1.5L, z); }}});
+        {{"sin", [](LongComplex z) { return std::sin(z); }},
+         {"cos", [](LongComplex z) { return std::cos(z); }},
+         {"tan", [](LongComplex z) { return std::tan(z); }},
+         {"sinh", [](LongComplex z) { return std::sinh(z); }},
+         {"cosh", [](LongComplex z) { return std::cosh(z); }},
+         {"tanh", [](LongComplex z) { return std::tanh(z); }},
+         {"exp", [](LongComplex z) { return std::exp(z); }},
+         {"log", [](LongComplex z) { return std::log(z); }},
+         {"sqrt", [](LongComplex z) { return std::sqrt(z); }},
+         {"atan", [](LongComplex z) { return std::atan(z); }},
+         {"conj", [](LongComplex z) { return std::conj(z); }},
+         {"sech", [](LongComplex z) { return 1.0L / std::cosh(z); }},
+         {"abs", [](LongComplex z) { return LongComplex(std::abs(z)); }},
+         {"real", [](LongComplex z) { return LongComplex(z.real()); }},
+         {"imag", [](LongComplex z) { return LongComplex(z.imag()); }},
+         {"1.5^", [](LongComplex z) { return std::pow(1.5L, z); }}});
     const auto [name, plain] = functions.at(pick(functions.size()));
     const Function f = a.value;
     return {fmt::format("{}(0.5 + {}/(4 + abs({})^2))", name, operand(a, 1), a.text),
             [plain, f](auto x) {
-              const Complex z = f(x);
+              const LongComplex z = f(x);
               return plain(0.5L + (z / (4 + std::norm(z))));
             },
             2};
@@ -94,7 +94,7 @@ class Generator {
   std::mt19937 random_;
 };
 
-Complex evaluate(const std::string& text, double x) {
+LongComplex evaluate(const std::string& text, double x) {
   Graph graph;
   Scope scope(graph);
   scope.define_coordinate(X, {"x", "domain"});
@@ -107,7 +107,7 @@ Complex evaluate(const std::string& text, double x) {
 TEST(RandomExpressions, EvaluateAsTheirTextSays) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     const Sample sample = Generator(seed).expression(4);
-    const Complex expected = sample.value(0.7);
+    const LongComplex expected = sample.value(0.7);
     EXPECT_LE(std::abs(evaluate(sample.text, 0.7) - expected), 1e-12 * (1 + std::abs(expected)))
         << sample.text;
   }
@@ -118,8 +118,8 @@ TEST(RandomExpressions, HaveTheDerivativesOfFiniteDifferences) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     const Sample sample = Generator(seed).expression(3);
     const auto f = [&](int n) { return sample.value(0.75L + (n * h)); };
-    const Complex first = ((8.0L * (f(1) - f(-1))) - (f(2) - f(-2))) / (12 * h);
-    const Complex second =
+    const LongComplex first = ((8.0L * (f(1) - f(-1))) - (f(2) - f(-2))) / (12 * h);
+    const LongComplex second =
         ((16.0L * (f(1) + f(-1))) - (f(2) + f(-2)) - (30.0L * f(0))) / (12 * h * h);
     const long double size = 1 + std::abs(f(0)) + std::abs(first) + std::abs(second);
     EXPECT_LE(std::abs(evaluate("diff(" + sample.text + ", x)", 0.75) - first), 1e-9 * size)

@@ -24,7 +24,7 @@ std::string error_with(const std::vector<std::string>& overrides) {
   return message_of([&] { written(plate, overrides); });
 }
 
-std::string error_in(const std::string& text) {
+std::string error_in_probe(const std::string& text) {
   return error_with({fmt::format("observables.probe='{}'", text)});
 }
 
@@ -38,10 +38,10 @@ TEST(Jumps, ADerivativeThatWouldDropADeltaIsRefused) {
         "diff(step(1e-5 - abs(x - 0.123)), x)",
         "diff(step(1e-8 - (x - 0.123)^2 - (y - 0.456)^2), x)",
         "diff(step(x - 0.1)*step(0.101 - x)*step(y - 0.7)*step(0.701 - y), x)"}) {
-    EXPECT_THAT(error_in(text), HasSubstr("would drop a delta")) << text;
+    EXPECT_THAT(error_in_probe(text), HasSubstr("would drop a delta")) << text;
   }
   EXPECT_THAT(
-      error_in("1 + diff(step(x - 0.3), x)"),
+      error_in_probe("1 + diff(step(x - 0.3), x)"),
       testing::AllOf(HasSubstr("jumps at x = 0.3;"), HasSubstr("tanh"), HasSubstr("(column 5)")));
 }
 
@@ -69,7 +69,7 @@ TEST(Jumps, ADerivativeThatDropsNothingIsTaken) {
                            "diff(step(x)*step(t - 3), x)",
                            "slope(x + 4)",
                            "shifted(x)"}) {
-    EXPECT_EQ(error_in(text), "") << text;
+    EXPECT_EQ(error_in_probe(text), "") << text;
   }
 }
 

@@ -54,7 +54,7 @@ problem::Config walled(const std::string& hamiltonian, const std::string& lower,
                  overrides);
 }
 
-double error_of(problem::Config config) {
+double state_error(problem::Config config) {
   const problem::Problem& problem = reference::with_ground_states(config.problem);
   const auto values = problem::evaluate_at(
       std::vector{problem.initial.at(expr::Symbol::field(0)), problem.reference.exact.front()},
@@ -62,34 +62,35 @@ double error_of(problem::Config config) {
   return mismatch(compute::to_tensor(values[0]), compute::to_tensor(values[1]));
 }
 
-std::string refusal(const problem::Config& config) {
-  return message_of([&] { error_of(config); });
+std::string state_refusal(const problem::Config& config) {
+  return message_of([&] { state_error(config); });
 }
 
 TEST(GroundState, IsTheLowestModeOfABoxWithEachKindOfWall) {
-  EXPECT_LT(error_of(walled("-psi_xx", "psi = 0", "psi = 0", "sqrt(2)*sin(pi*x)")), 1e-9);
-  EXPECT_LT(error_of(walled("-psi_xx", "psi = 0", "psi_x = 0", "sqrt(2)*sin(pi*x/2)")), 1e-9);
-  EXPECT_LT(error_of(walled("-psi_xx", "psi_x = 0", "psi = 0", "sqrt(2)*cos(pi*x/2)")), 1e-9);
-  EXPECT_LT(error_of(walled("-psi_xx", "psi_x = 0", "psi_x = 0", "1")), 1e-9);
+  EXPECT_LT(state_error(walled("-psi_xx", "psi = 0", "psi = 0", "sqrt(2)*sin(pi*x)")), 1e-9);
+  EXPECT_LT(state_error(walled("-psi_xx", "psi = 0", "psi_x = 0", "sqrt(2)*sin(pi*x/2)")), 1e-9);
+  EXPECT_LT(state_error(walled("-psi_xx", "psi_x = 0", "psi = 0", "sqrt(2)*cos(pi*x/2)")), 1e-9);
+  EXPECT_LT(state_error(walled("-psi_xx", "psi_x = 0", "psi_x = 0", "1")), 1e-9);
 }
 
 TEST(GroundState, IsHalfAnOscillatorsStateBesideAWall) {
   const auto half_trap = [](const char* lower, const char* state) {
-    return error_of(walled("-psi_xx/2 + x^2/2*psi", lower, "psi = 0", state, {"domain.x=[0, 9]"}));
+    return state_error(
+        walled("-psi_xx/2 + x^2/2*psi", lower, "psi = 0", state, {"domain.x=[0, 9]"}));
   };
   EXPECT_LT(half_trap("psi = 0", "2*pi^-0.25*x*exp(-x^2/2)"), 1e-8);
   EXPECT_LT(half_trap("psi_x = 0", "sqrt(2)*pi^-0.25*exp(-x^2/2)"), 1e-8);
 }
 
 TEST(GroundState, HealsFromAHardWallAsADarkSolitonDoes) {
-  EXPECT_LT(error_of(walled("-psi_xx/2 + abs(psi)^2*psi", "psi = 0", "psi_x = 0", "tanh(x)",
-                            {"domain.x=[0, 15]", "initial.psi='ground_state(14)'"})),
+  EXPECT_LT(state_error(walled("-psi_xx/2 + abs(psi)^2*psi", "psi = 0", "psi_x = 0", "tanh(x)",
+                               {"domain.x=[0, 15]", "initial.psi='ground_state(14)'"})),
             1e-8);
 }
 
 TEST(GroundState, TakesWallsAlongEachAxis) {
   const auto box = [](const char* along_y, const char* state) {
-    return error_of(
+    return state_error(
         walled("-psi_xx - psi_yy", "psi = 0", "psi = 0", state, {"domain.y=[0, 2]", along_y}));
   };
   EXPECT_LT(
@@ -100,12 +101,12 @@ TEST(GroundState, TakesWallsAlongEachAxis) {
 
 TEST(GroundState, IsTheFreeDropletWellInsideAnyWallsAndDoesNotWrapAround) {
   for (const char* wall : {"psi = 0", "psi_x = 0", "psi_x = i*psi"}) {
-    EXPECT_LT(error_of(walled("-psi_xx/2 + (abs(psi)^2 - abs(psi))*psi", wall, wall,
-                              "0.45/(1 + sqrt(0.325)*cosh(sqrt(0.3)*(x - 38)))",
-                              {"domain.x=[-40, 40]",
-                               "initial.psi='ground_state(4/3*(atanh_of(sqrt(0.675)) - "
-                               "sqrt(0.675)), x - 38)'",
-                               "functions={'atanh_of(s)'='log((1 + s)/(1 - s))/2'}"})),
+    EXPECT_LT(state_error(walled("-psi_xx/2 + (abs(psi)^2 - abs(psi))*psi", wall, wall,
+                                 "0.45/(1 + sqrt(0.325)*cosh(sqrt(0.3)*(x - 38)))",
+                                 {"domain.x=[-40, 40]",
+                                  "initial.psi='ground_state(4/3*(atanh_of(sqrt(0.675)) - "
+                                  "sqrt(0.675)), x - 38)'",
+                                  "functions={'atanh_of(s)'='log((1 + s)/(1 - s))/2'}"})),
               1e-7)
         << wall;
   }
@@ -113,31 +114,31 @@ TEST(GroundState, IsTheFreeDropletWellInsideAnyWallsAndDoesNotWrapAround) {
 
 TEST(GroundState, IsRefusedWhereItReachesAnotherKindOfWall) {
   for (const char* wall : {"psi = 1", "psi_x = 2*psi"}) {
-    EXPECT_THAT(refusal(walled("-psi_xx", wall, "psi = 0", "0")),
+    EXPECT_THAT(state_refusal(walled("-psi_xx", wall, "psi = 0", "0")),
                 testing::HasSubstr("reaches the walls in x"));
   }
 }
 
 TEST(GroundState, TakesARealFirstDerivative) {
-  EXPECT_LT(error_of(walled("-psi_xx + 2*psi_x", "psi = 0", "psi = 0",
-                            "2*sqrt((1 + pi^2)/(exp(2) - 1))/pi*exp(x)*sin(pi*x)")),
+  EXPECT_LT(state_error(walled("-psi_xx + 2*psi_x", "psi = 0", "psi = 0",
+                               "2*sqrt((1 + pi^2)/(exp(2) - 1))/pi*exp(x)*sin(pi*x)")),
             1e-7);
 }
 
 TEST(GroundState, OfAGasThatHardlyAttractsIsHeldByItsWalls) {
-  EXPECT_LT(
-      error_of(walled("-psi_xx - 1e-6*abs(psi)^2*psi", "psi = 0", "psi = 0", "sqrt(2)*sin(pi*x)")),
-      1e-7);
+  EXPECT_LT(state_error(
+                walled("-psi_xx - 1e-6*abs(psi)^2*psi", "psi = 0", "psi = 0", "sqrt(2)*sin(pi*x)")),
+            1e-7);
 }
 
 TEST(GroundState, IsRefusedWhereItWouldFlow) {
-  EXPECT_THAT(refusal(walled("-psi_xx + i*psi_x", "psi = 0", "psi = 0", "0")),
+  EXPECT_THAT(state_refusal(walled("-psi_xx + i*psi_x", "psi = 0", "psi = 0", "0")),
               testing::HasSubstr("makes the state flow"));
 }
 
 TEST(GroundState, NamesThePlaceOfASingularTerm) {
   for (const char* hamiltonian : {"-psi_xx - 2/x*psi_x", "-psi_xx - psi/x"}) {
-    EXPECT_THAT(refusal(walled(hamiltonian, "psi_x = 0", "psi = 0", "0")),
+    EXPECT_THAT(state_refusal(walled(hamiltonian, "psi_x = 0", "psi = 0", "0")),
                 testing::HasSubstr("not finite at x = 0;"));
   }
 }
