@@ -41,7 +41,7 @@ io::Archive first_loss(const stage::RunContext& context) {
     const auto* stored = std::get_if<loss::StoredPoints>(&block.points);
     const Tensor rows =
         stored != nullptr
-            ? stored->rows
+            ? stored->rows.narrow(1, 0, stored->count())
             : loss::draw_points(context.device(), std::get<loss::DrawnPoints>(block.points), 0);
     archive.arrays[fmt::format("blocks/{}", count++)] = network::to_stored_axes(box, rows);
   }

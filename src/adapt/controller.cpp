@@ -130,10 +130,8 @@ double credited_target(const stage::RunContext& context, const stage::Controller
                        const Report& report) {
   const stage::Attempt& attempt = report.attempt;
   const std::vector<stage::Measurement>& spans = report.comparison.measurements;
-  if (!context.is_diffusive || spans.empty() || report.comparison.trouble ||
-      attempt.has_polynomials() || context.config.family) {
+  if (!heeds_comparison(context, attempt) || spans.empty() || report.comparison.trouble)
     return attempt.target;
-  }
   const stage::Measurement whole =
       std::accumulate(spans.begin(), spans.end(), stage::Measurement(), merged);
   const double measured =
@@ -196,6 +194,10 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
 }
 
 }  // namespace
+
+bool heeds_comparison(const stage::RunContext& context, const stage::Attempt& attempt) {
+  return context.is_diffusive && !attempt.has_polynomials() && !context.config.family;
+}
 
 Verdict decide(const stage::RunContext& context, stage::ControllerState state,
                const Report& report) {

@@ -30,6 +30,7 @@ Proposal adapt_budget(const stage::RunContext& context, stage::ControllerState s
 Proposal adapt_network(const stage::RunContext& context, stage::ControllerState state,
                        const Report& report, double goal, Outcome outcome) {
   const stage::Attempt& attempt = report.attempt;
+  state.starts_afresh = false;
   if (attempt.steps > 0) return adapt_budget(context, std::move(state), report, goal, outcome);
   if (outcome == Outcome::Met) {
     if (report.steps < control.few_steps && attempt.retries == 0) state.length *= control.stretch;
@@ -38,8 +39,10 @@ Proposal adapt_network(const stage::RunContext& context, stage::ControllerState 
   }
   // A stage that cannot be shortened may fall into a false minimum, which other first weights miss.
   if (context.is_ill_posed && may_widen(context, attempt, state) && state.widenings == 0 &&
-      report.error.equations > control.lost && attempt.retries < 2)
+      report.error.equations > control.lost && attempt.retries < 2) {
+    state.starts_afresh = true;
     return {std::move(state), true};
+  }
   const bool may_shorten = may_resize(context) || may_cut(context, attempt, expr::T);
   // Each halving gains a little, and would go on for ever if it were always tried first.
   const bool is_short =

@@ -100,7 +100,11 @@ std::optional<network::Model> Marcher::train_attempt(const std::optional<network
   if (!attempt.cuts[expr::T].empty()) save();
   const Assessment result = trainer->assess();
 
-  const Findings found = result.measurements.empty() && can_have_companion(context_)
+  const auto may_stand = [&] {
+    stage::Progress trial = progress_;
+    return adapt::heeds_comparison(context_, attempt) || judge_on_root(context_, result, {}, trial);
+  };
+  const Findings found = result.measurements.empty() && can_have_companion(context_) && may_stand()
                              ? accompany(context_, session, result.model)
                              : Findings{{result.error_field}};
   // A field that has left a table's range must leave the progress as it was before judgement.

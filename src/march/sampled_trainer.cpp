@@ -31,12 +31,8 @@ class SampledTrainer : public Trainer {
   }
 
   void begin(const std::optional<network::Model>& donor) override {
-    // As `adapt_network` has it, an ill-posed stage that is tried again at its first width has been
-    // in a false minimum.
-    const bool starts_afresh = context_.is_ill_posed && plan_.hidden.empty() &&
-                               !progress_.attempt.has_polynomials() &&
-                               progress_.attempt.retries > 0 && progress_.experience.widenings == 0;
-    state_.trained = stage_.first_trained(starts_afresh ? state_.previous : donor);
+    state_.trained =
+        stage_.first_trained(progress_.experience.starts_afresh ? state_.previous : donor);
   }
 
   void train() override {

@@ -180,9 +180,10 @@ Problem read_member(Tables tables, const std::vector<double>& parameters) {
 
 /// A sweep over such a constant would repeat one problem.
 void refuse_overrides_of_replaced(const Tables& tables, const std::vector<std::string>& overrides) {
+  const auto overridden = overridden_constants(overrides);
   for (Section section : {tables.parameters, tables.unknowns}) {
-    for (const auto& [name, entry] : section.entries()) {
-      if (overridden_constants(overrides).contains(name.substr(0, name.find('('))))
+    for (const auto& [key, entry] : section.entries()) {
+      if (overridden.contains(name_of_unknown(key, entry)))
         entry.fail("this takes the place of the constant that --set gives");
     }
   }

@@ -164,10 +164,8 @@ Tensor read_points(const io::DataFile& file, const Domain& domain,
   return at::stack(rows);
 }
 
-std::vector<std::string> names_of_unknowns(Section section) {
-  std::vector<std::string> names;
-  for (const auto& [key, entry] : section.entries()) names.push_back(head_of(key, entry).name);
-  return names;
+std::string name_of_unknown(const std::string& key, const Entry& entry) {
+  return head_of(key, entry).name;
 }
 
 void read_unknowns(Section& section, expr::Scope& scope, Problem& problem) {

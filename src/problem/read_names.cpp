@@ -57,7 +57,9 @@ void read_domain(Tables& tables, expr::Scope& scope, Problem& problem, bool chec
   }
 
   // The bounds may use constants, and an unknown function is a series over its bounds.
-  std::vector<std::string> replaced = names_of_unknowns(tables.unknowns);
+  std::vector<std::string> replaced;
+  for (const auto& [key, entry] : Section(tables.unknowns).entries())
+    replaced.push_back(name_of_unknown(key, entry));
   for (const auto& entry : Section(tables.parameters).entries()) replaced.push_back(entry.first);
   const auto table_readers = define_constants(tables, replaced, scope, problem);
   read_parameters(tables, scope, problem);

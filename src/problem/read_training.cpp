@@ -115,7 +115,7 @@ void read_network(Section& section, const Problem& problem, StagePlan& plan) {
     throw InputError(fmt::format(
         "{}: parameters are inputs of a neural network, and not of polynomials", section.origin()));
   }
-  if (const auto entry = section.find("waves"); entry && !entry->is_auto()) {
+  if (const auto entry = section.unless_auto("waves")) {
     if (has_polynomials) entry->fail("is for a neural network with no polynomials");
     plan.waves = entry->whole(0, max_waves);
   }

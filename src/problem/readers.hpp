@@ -48,8 +48,8 @@ void check_family(const Tables& tables, const Problem& family);
 /// The parameters' values in each of `Family::members`.
 std::vector<std::vector<double>> sample_members(const std::vector<Unknown>& parameters);
 
-/// They take the place of constants of the same names.
-std::vector<std::string> names_of_unknowns(Section section);
+/// Such as "G", of the key "G(t)". It takes the place of a constant of that name.
+std::string name_of_unknown(const std::string& key, const Entry& entry);
 void read_unknowns(Section& section, expr::Scope& scope, Problem& problem);
 /// Once the equations are known.
 void read_observations(Section& section, expr::Scope& scope, Problem& problem);

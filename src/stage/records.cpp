@@ -37,7 +37,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ledger, whole, latest, marks, he
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ControllerState, length, cuts, inference, widenings,
                                                 ledger, squared_error, squared_drift, pass, caution,
                                                 foreseen, last_pass, end, floor, misses, glimpsed,
-                                                exposure, rough_starts, steps)
+                                                exposure, rough_starts, steps, starts_afresh)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Best, error, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, attempt, experience, phase, phase_steps,
                                                 attempt_steps, stage_steps, best, has_converged,

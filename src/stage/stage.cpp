@@ -112,9 +112,7 @@ Tensor Stage::first_trained(const std::optional<network::Model>& donor) const {
 }
 
 Index Stage::trained_size() const {
-  const Index count = design_.architecture.parameter_count();
-  return slopes_ ? slopes_->extend(at::zeros({count}, context_->device().options())).numel()
-                 : count;
+  return slopes_ ? slopes_->size() : design_.architecture.parameter_count();
 }
 
 network::Model Stage::model(const Tensor& trained) const {

@@ -129,6 +129,20 @@ TEST(NetworkControl, TriesAShorterStageBeforeSoapAfterANarrowMiss) {
   EXPECT_GT(control.attempt.steps, 0);
 }
 
+TEST(NetworkControl, StartsAnIllPosedStageAfreshTwiceBeforeItWidens) {
+  Control control("soliton/boussinesq-colliding", {"network.kind=mlp", "training.tolerance=1e-3"});
+  const stage::Attempt first = control.attempt;
+  const auto miss = [&] { control.submit(control.report(0.5 / control.attempt.target, T)); };
+  for (int n = 0; n < 2; ++n) {
+    miss();
+    EXPECT_TRUE(control.state.starts_afresh);
+    EXPECT_EQ(control.attempt.hidden, first.hidden);
+  }
+  miss();
+  EXPECT_FALSE(control.state.starts_afresh);
+  EXPECT_GT(control.attempt.hidden, first.hidden);
+}
+
 TEST(NetworkControl, ExcusesAResidualThatItsCompanionFindsHarmless) {
   const auto outcome = [](double excess, double share_of_allowance, bool is_lost = false) {
     Control control("classic/burgers", {"network.kind=mlp", "training.tolerance=1e-3"});

@@ -34,6 +34,9 @@ struct Verdict {
   stage::ControllerState state;  ///< from which `plan_attempt` makes the next attempt
 };
 
+/// Whether the decision may turn on the report's comparison, which is otherwise only booked.
+bool heeds_comparison(const stage::RunContext& context, const stage::Attempt& attempt);
+
 Verdict decide(const stage::RunContext& context, stage::ControllerState state,
                const Report& report);
 

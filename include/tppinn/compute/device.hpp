@@ -1,4 +1,4 @@
-// Where a rank computes. This folder is the only one that tells a CPU from a GPU.
+// Where a rank computes: some cores of a CPU, or one GPU.
 #pragma once
 
 #include <functional>

@@ -14,6 +14,8 @@ class Slopes {
 
   explicit Slopes(const Architecture& architecture);
 
+  /// Of what is trained.
+  [[nodiscard]] Index size() const { return offsets_.back(); }
   /// The parameters followed by slopes that change nothing.
   [[nodiscard]] Tensor extend(const Tensor& parameters) const;
   /// The parameters of the plain network that is the same function.

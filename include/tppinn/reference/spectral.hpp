@@ -63,7 +63,7 @@ struct SpectralSolution {
   /// All of a small answer, on every rank. Collective.
   [[nodiscard]] Tensor whole(std::size_t answer, const comm::Communicator& group) const;
 
-  /// Such as "2048 points, 6400 steps, error 4e-07".
+  /// Such as "2048 points, 6400 steps, 2 ranks, error 4.0e-07".
   [[nodiscard]] std::string description() const;
 };
 

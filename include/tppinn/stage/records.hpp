@@ -76,8 +76,9 @@ struct ControllerState {
   double length = 0;   ///< for the next stage
   network::Cuts cuts;  ///< for the next attempt, once there has been one
   Inference inference;
-  int widenings = 0;  ///< of a default network that has no polynomials
-  double steps = 0;   ///< of SOAP, for the next attempt
+  int widenings = 0;           ///< of a default network that has no polynomials
+  double steps = 0;            ///< of SOAP, for the next attempt
+  bool starts_afresh = false;  ///< whether the next attempt ignores the weights of the last
   Ledger ledger;
   /// Of the stages whose errors were not measured: the sum of their local errors' squares, and, in
   /// a run of the first release, the integral over time of the propagated error's.
