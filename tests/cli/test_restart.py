@@ -154,6 +154,13 @@ def test_a_file_of_a_newer_format_is_refused():
     assert "format version 2" in tppinn(*RUN, status=2, settings=QUICK).stderr
 
 
+def test_a_checkpoint_whose_network_has_another_size_is_refused(start):
+    assert stop_after(start, 2, ENDLESS, signal.SIGINT) == 75
+    with h5py.File("out/checkpoint.h5", "r+") as file:
+        file["trained"] = file.pop("trained")[:-1]
+    assert "not of the shape" in tppinn(*RUN, status=1, settings=ENDLESS).stderr
+
+
 def test_a_second_job_is_refused_and_a_killed_one_leaves_no_lock(start):
     first = start(*RUN, settings=ENDLESS)
     wait_for(lambda: rows_in("out") > 0)
