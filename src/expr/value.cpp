@@ -93,9 +93,9 @@ Value operator/(const Value& a, const Value& b) {
   // The square of a divisor such as cosh(400 + i) overflows, so it is first brought near one.
   constexpr double vast = 0x1p600;
   const Real size = vast * apply(Op::Modulus, (1 / vast) * b.re, (1 / vast) * b.im) + 1;
-  const Value near = Value::complex(b.re / size, -b.im / size);
-  const Value modulus = Value::real(apply(Op::Modulus, near.re, near.im));
-  return a / Value::real(size) * (near / modulus) / modulus;
+  const Value scaled = Value::complex(b.re / size, -b.im / size);
+  const Value modulus = Value::real(apply(Op::Modulus, scaled.re, scaled.im));
+  return a / Value::real(size) * (scaled / modulus) / modulus;
 }
 
 Value power(const Value& base, const Value& exponent) {
