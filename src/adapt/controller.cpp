@@ -147,6 +147,7 @@ Verdict judge(const stage::RunContext& context, stage::ControllerState state,
   const stage::LocalError& error = report.error;
   state.length = attempt.time.length();
   state.cuts = attempt.cuts;
+  state.starts_afresh = false;
   if (is_noise(report, state)) {
     state.inference.data_weight *= control.reweighting;
     return {Decision::Retry, std::move(state)};

@@ -30,7 +30,6 @@ Proposal adapt_budget(const stage::RunContext& context, stage::ControllerState s
 Proposal adapt_network(const stage::RunContext& context, stage::ControllerState state,
                        const Report& report, double goal, Outcome outcome) {
   const stage::Attempt& attempt = report.attempt;
-  state.starts_afresh = false;
   if (attempt.steps > 0) return adapt_budget(context, std::move(state), report, goal, outcome);
   if (outcome == Outcome::Met) {
     if (report.steps < control.few_steps && attempt.retries == 0) state.length *= control.stretch;
