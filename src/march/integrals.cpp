@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "tppinn/chebyshev/quadrature.hpp"
+#include "tppinn/march/grids.hpp"
 
 namespace tppinn::march {
 namespace {
@@ -18,7 +19,6 @@ constexpr std::array<Index, expr::axis_count> most_cells{1, 1 << 14, 1 << 13, 1 
 constexpr int most_rounds = 40;
 // Of the tolerance.
 constexpr double share = 0.1;
-constexpr Index points_at_once = Index{1} << 18;
 
 /// As exact as Gauss's rule with so many nodes, and with one more, at the ends. So no jump can hide
 /// between those and the next. They lie just inside, in case the density jumps there.
@@ -160,8 +160,7 @@ Integrals integrate_observables(const stage::RunContext& context, const expr::Co
     network::Partition cells = cells_at(*first);
     const double points = static_cast<double>(cells.count()) * std::pow(nodes.size(), dimensions);
     expr::Column some{*first++};
-    while (first != times.end() &&
-           points * static_cast<double>(some.size()) < points_at_once / 8.0 &&
+    while (first != times.end() && points * static_cast<double>(some.size()) < batch_points / 8.0 &&
            cells_at(*first).cuts == cells.cuts) {
       some.push_back(*first++);
     }

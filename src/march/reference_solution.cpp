@@ -17,7 +17,6 @@ using Kind = problem::ReferenceSpec::Kind;
 // A reference that nobody asked for gives up after about a minute of one core.
 constexpr double unrequested_work = 4e8;
 constexpr Index glance_points = 4096;
-constexpr Index compared_at_once = Index{1} << 18;
 
 Tensor moduli(const problem::Problem& problem, const Tensor& values) {
   std::vector<Tensor> fields;
@@ -146,7 +145,7 @@ ReferenceSolution::ReferenceSolution(stage::RunContext& context) : problem_(&con
       kind_ = file_ ? "file" : "exact";
       // An exact solution that is not finite at some time is bad input.
       const comm::Range mine = context.ranks().share(grid_.shape()[0]);
-      const Index batch = compute::ceil_div(compared_at_once, grid_.size() / grid_.shape()[0]);
+      const Index batch = compute::ceil_div(batch_points, grid_.size() / grid_.shape()[0]);
       for (Index first = mine.first; first < mine.end() && !file_; first += batch)
         std::ignore = values({first, std::min(batch, mine.end() - first)});
     }

@@ -4,6 +4,7 @@
 
 #include "march/solution_writer.hpp"
 #include "march/verdict.hpp"
+#include "tppinn/march/grids.hpp"
 #include "tppinn/march/marcher.hpp"
 #include "tppinn/march/memory.hpp"
 #include "tppinn/stage/ansatz.hpp"

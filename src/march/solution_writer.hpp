@@ -6,9 +6,6 @@
 
 namespace tppinn::march {
 
-/// Points written at once, unless a single time has more.
-inline constexpr Index batch_points = Index{1} << 18;
-
 /// What the spectral solver is asked for at some of the output times: the fields on the output
 /// grid, and, if there are observables, what they depend on, on a finer one.
 std::vector<reference::Request> requests_for(const stage::RunContext& context,

@@ -5,6 +5,9 @@
 
 namespace tppinn::march {
 
+/// Points taken at once, unless a single time has more.
+inline constexpr compute::Index batch_points = compute::Index{1} << 18;
+
 /// `output.points` where it is given; else a reference file's own grid; else one that is fine for
 /// the problem's scales.
 problem::Grid output_grid(const stage::RunContext& context, const reference::ReferenceFile* file);
