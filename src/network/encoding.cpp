@@ -24,25 +24,24 @@ std::vector<expr::Axis> Chart::input_axes() const {
   return axes;
 }
 
-std::vector<expr::Real> Chart::inputs(expr::Graph& graph) const {
+std::vector<expr::Real> Chart::coordinate_inputs(expr::Graph& graph) const {
   std::vector<expr::Real> inputs;
-  const auto coordinate = [&](expr::Axis axis) {
-    return graph.variable(expr::Symbol::coordinate(axis));
-  };
-  const auto add_wave = [&](double gain, expr::Real phase) {
-    for (const expr::Op wave : {expr::Op::Cos, expr::Op::Sin})
-      inputs.push_back(gain * apply(wave, phase));
-  };
   for (const expr::Axis axis : expr::all_axes) {
     if (box[axis].length() == 0) continue;
-    const expr::Real place = scaled(coordinate(axis), box[axis]);
-    periodic[axis] ? add_wave(1, std::numbers::pi * place) : inputs.push_back(place);
+    const expr::Real place = scaled(graph.variable(expr::Symbol::coordinate(axis)), box[axis]);
+    if (periodic[axis]) {
+      for (const expr::Op wave : {expr::Op::Cos, expr::Op::Sin})
+        inputs.push_back(apply(wave, std::numbers::pi * place));
+    } else {
+      inputs.push_back(place);
+    }
   }
-  for (const Vector& wave : waves) {
-    expr::Real phase = graph.constant(0);
-    for (const expr::Axis axis : expr::all_axes) phase = phase + wave[axis] * coordinate(axis);
-    add_wave(wave_gain, phase);
-  }
+  return inputs;
+}
+
+std::vector<expr::Real> Chart::constant_inputs(expr::Graph& graph) const {
+  std::vector<expr::Real> inputs;
+  inputs.reserve(ranges.size());
   for (int n = 0; n < std::ssize(ranges); ++n)
     inputs.push_back(scaled(graph.variable(expr::Symbol::datum(n)), ranges[n]));
   return inputs;

@@ -1,6 +1,8 @@
 #include "tppinn/network/formula.hpp"
 
 #include <algorithm>
+#include <complex>
+#include <numeric>
 
 #include "tppinn/expr/calculus.hpp"
 #include "tppinn/expr/tape.hpp"
@@ -43,15 +45,14 @@ double channel_scale(const Chart& chart, const expr::MultiIndex& order) {
   return scale;
 }
 
-std::vector<Real> input_jets(expr::Graph& graph, std::span<const Chart> charts,
-                             const JetLayout& layout, const Vector& shift) {
+std::vector<Real> coordinate_jets(expr::Graph& graph, std::span<const Chart> charts,
+                                  const JetLayout& layout, const Vector& shift) {
   std::vector<std::vector<Real>> inputs;  // by site
+  inputs.reserve(layout.sites());
   for (int site = 0; site < layout.sites(); ++site) {
-    inputs.push_back(substitute(charts[site].inputs(graph), graph, [&](const Symbol& symbol) {
-      return graph.variable(symbol) +
-             (symbol.kind == Symbol::Kind::Datum ? 0 : site * shift[symbol.index]);
-    }));
-    inputs.back().push_back(graph.constant(1));
+    inputs.push_back(substitute(
+        charts[site].coordinate_inputs(graph), graph,
+        [&](const Symbol& symbol) { return graph.variable(symbol) + site * shift[symbol.index]; }));
   }
   std::vector<Real> jets;
   for (std::size_t n = 0; n < inputs.front().size(); ++n) {
@@ -59,6 +60,39 @@ std::vector<Real> input_jets(expr::Graph& graph, std::span<const Chart> charts,
       for (const expr::MultiIndex& order : layout.orders()) {
         jets.push_back(channel_scale(charts[site], order) * derivative(inputs[site][n], order));
       }
+    }
+  }
+  return jets;
+}
+
+/// A wave's derivatives and shifts are multiples of it, so that one sine and cosine give its jet.
+Tensor wave_table(std::span<const Chart> charts, const JetLayout& layout, const Vector& shift) {
+  std::vector<std::vector<double>> rows;
+  for (const Vector& wave : charts.front().waves) {
+    std::vector<double>& row = rows.emplace_back(wave.begin(), wave.end());
+    const double lag = std::inner_product(wave.begin(), wave.end(), shift.begin(), 0.0);
+    for (int site = 0; site < layout.sites(); ++site) {
+      for (const expr::MultiIndex& order : layout.orders()) {
+        auto factor = std::polar(Chart::wave_gain * channel_scale(charts[site], order), site * lag);
+        for (const expr::Axis axis : expr::all_axes) {
+          for (int n = 0; n < order[axis]; ++n) factor *= std::complex(0.0, wave[axis]);
+        }
+        row.insert(row.end(), {factor.real(), factor.imag()});
+      }
+    }
+  }
+  return compute::to_tensor(rows);
+}
+
+/// Of a family's constants, and of the 1 that carries the biases.
+std::vector<Real> constant_jets(expr::Graph& graph, const Chart& chart, const JetLayout& layout) {
+  std::vector<Real> inputs = chart.constant_inputs(graph);
+  inputs.push_back(graph.constant(1));
+  std::vector<Real> jets;
+  for (const Real input : inputs) {
+    for (int site = 0; site < layout.sites(); ++site) {
+      jets.push_back(input);
+      jets.insert(jets.end(), layout.orders().size() - 1, graph.constant(0));
     }
   }
   return jets;
@@ -81,7 +115,15 @@ Formula::Formula(const compute::Device& device, const Architecture& architecture
   const Chart& chart = architecture.chart;
   expr::Graph graph;
   std::vector<Symbol> symbols = point_symbols(architecture.chart, expressions);
-  inputs = compile(device, symbols, input_jets(graph, charts, layout, sites.shift));
+  std::vector<Real> jets = coordinate_jets(graph, charts, layout, sites.shift);
+  const std::vector<Real> constants = constant_jets(graph, chart, layout);
+  if (chart.waves.empty()) {
+    jets.insert(jets.end(), constants.begin(), constants.end());
+  } else {
+    waves = wave_table(charts, layout, sites.shift).to(device.options().device());
+    after_waves = compile(device, symbols, constants);
+  }
+  inputs = compile(device, symbols, jets);
 
   // In this graph a field's symbol stands for the network's channel, not for the derivative. The
   // unknowns are further outputs.

@@ -48,9 +48,8 @@ void fit_first_layer(const Chart& chart, const Vector& lengths,
     }
   }
   expr::Graph graph;
-  std::vector<expr::Real> fed = chart.inputs(graph);
+  const std::vector<expr::Real> fed = chart.coordinate_inputs(graph);
   const std::vector<double> deviations = first_deviations(chart, lengths);
-  fed.resize(fed.size() - chart.ranges.size());
   const auto inputs_at_centres = problem::evaluate_at(fed, centres);
 
   for (Index neuron = 0; neuron < layer.size(0); ++neuron) {

@@ -30,8 +30,8 @@ void TileShape::make_room_for(const Formula& formula) {
   channels = std::max(channels, formula.layout.channels());
   expressions = std::max(expressions, formula.count);
   point_rows = std::max(point_rows, formula.point_rows);
-  registers = std::max({registers, formula.inputs.registers(), formula.values.registers(),
-                        formula.values_and_seeds.registers()});
+  registers = std::max({registers, formula.inputs.registers(), formula.after_waves.registers(),
+                        formula.values.registers(), formula.values_and_seeds.registers()});
 }
 
 Index TileShape::bytes_per_point(const Architecture& architecture, Index size) const {
@@ -47,6 +47,7 @@ Tile<T>::Tile(const compute::Device& device, const Architecture& architecture,
       layers_(architecture.layers()),
       unknowns_(architecture.unknowns()),
       network_size_(architecture.network_size()),
+      first_wave_(std::ssize(architecture.chart.input_axes())),
       polynomials_(std::ssize(architecture.degrees)),
       recurrences_(device.upload(recurrences(architecture))),
       outputs_(outputs_of(architecture)),
@@ -112,7 +113,19 @@ void Tile<T>::run(const Program& program, Matrix<T> input, Matrix<T> values, Mat
 
 template <class T>
 void Tile<T>::embed() {
-  run(formula_->inputs, {}, {}, coordinates_);
+  const Index waves = formula_->waves.defined() ? formula_->waves.size(0) : 0;
+  run(formula_->inputs, {}, {},
+      waves == 0 ? coordinates_ : coordinates_.slice_rows(0, first_wave_));
+  if (waves > 0) {
+    const Index after = first_wave_ + (2 * waves);
+    backend_->launch(
+        compute::PlaneWaves<T>{.extent = {waves, lanes_},
+                               .waves = compute::view<double>(formula_->waves),
+                               .points = points_.slice_rows(0, formula_->point_rows),
+                               .output = coordinates_.slice_rows(first_wave_, 2 * waves),
+                               .channels = formula_->layout.channels()});
+    run(formula_->after_waves, {}, {}, coordinates_.slice_rows(after, coordinates_.rows - after));
+  }
   if (polynomials_ == 0) return;
   backend_->launch(compute::Polynomials<T>{
       .extent = {formula_->layout.sites(), lanes_},

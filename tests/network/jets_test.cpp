@@ -23,6 +23,7 @@ struct Shape {
   bool periodic;
   std::vector<MultiIndex> orders;
   MultiIndex degree{};
+  std::vector<network::Vector> waves{};
 };
 
 std::vector<Shape> shapes() {
@@ -35,6 +36,7 @@ std::vector<Shape> shapes() {
           {{3, 2}, 1, false, {{2, 0, 0, 0}, {0, 1, 0, 1}}, {2, 2, 0, 1}},
           {{5, 4}, 1, false, {{6, 0, 0, 0}, {0, 3, 0, 0}, {0, 0, 0, 1}}},
           {{6, 5}, 1, false, {{5, 0, 0, 0}, {0, 0, 0, 1}}, {3, 0, 0, 1}},
+          {{6, 5}, 2, true, {{3, 0, 0, 0}, {1, 1, 0, 1}}, {}, {{1, 0, 0, -0.5}, {7, -2, 0, 30}}},
           {{4, 3}, 1, false, {{8, 0, 0, 0}}},
           {{3, 2}, 1, false, {{3, 3, 0, 2}}},
           {{6, 5}, 2, true, {{2, 0, 0, 0}, {0, 2, 0, 0}, {0, 0, 2, 0}, {0, 0, 0, 1}}},
@@ -54,7 +56,8 @@ class Jets : public testing::TestWithParam<std::tuple<Shape, Activation>> {
     model.architecture = {
         .chart = {.box = {{{-3, 5}, {0, length(expr::Y)}, {0, length(expr::Z)}, {1, 1.5}}},
                   .periodic = {shape.periodic, false, false},
-                  .amplitudes = compute::to_vector(noise({shape.components}, 2).add(3))},
+                  .amplitudes = compute::to_vector(noise({shape.components}, 2).add(3)),
+                  .waves = shape.waves},
         .hidden = shape.hidden,
         .activation = std::get<1>(GetParam()),
         .degrees = network::degrees_within(shape.degree)};

@@ -57,6 +57,11 @@ Oracle::Oracle(const network::Architecture& architecture, const Tensor& paramete
       inputs.push_back(scaled);
     }
   }
+  for (const network::Vector& wave : chart.waves) {
+    const Tensor phase = compute::to_tensor(wave).matmul(at::stack(coordinates_));
+    for (const Tensor& part : {phase.cos(), phase.sin()})
+      inputs.push_back(part.mul(network::Chart::wave_gain));
+  }
 
   Tensor values = at::stack(inputs);
   const auto layers = architecture.layers();

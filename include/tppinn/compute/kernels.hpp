@@ -102,6 +102,16 @@ struct RunTape {
   int channels;
 };
 
+/// Each wave fills two rows of `output`, with the real and imaginary parts of
+/// `factor * exp(i * k . coordinates)`. Its row of `waves` is k, and then each channel's factor.
+template <class T>
+struct PlaneWaves {
+  Extent extent;
+  Matrix<double> waves, points;
+  Matrix<T> output;
+  int channels;
+};
+
 enum class Activation : std::uint8_t { Tanh, Sin, Cos, Sigmoid, Swish };
 
 /// One term, `factor * a[left] * b[right]`, of a sum over the channels of two jets a and b.
@@ -257,8 +267,9 @@ struct SumSeries {
 };
 
 template <class T>
-using Kernel = std::variant<DrawPoints, LoadPoints, RunTape<T>, Activate<T>, Polynomials<T>,
-                            PullBack<T>, CombineSeeds<T>, JacobianRows<T>, PackTriangle,
-                            Transposition<T>, SparseProduct<T>, WeighForms<T>, SumSeries>;
+using Kernel =
+    std::variant<DrawPoints, LoadPoints, RunTape<T>, PlaneWaves<T>, Activate<T>, Polynomials<T>,
+                 PullBack<T>, CombineSeeds<T>, JacobianRows<T>, PackTriangle, Transposition<T>,
+                 SparseProduct<T>, WeighForms<T>, SumSeries>;
 
 }  // namespace tppinn::compute

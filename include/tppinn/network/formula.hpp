@@ -32,7 +32,9 @@ struct Formula {
   int count;       ///< of expressions
   int point_rows;  ///< that it reads: coordinates, weight and data
   JetLayout layout;
-  Program inputs;            ///< points to the jets of the network's inputs
+  Program inputs;            ///< points to the jets of the network's inputs, up to any waves
+  Tensor waves;              ///< as `PlaneWaves` reads them, if there are any
+  Program after_waves;       ///< the jets of the inputs that follow them
   Program values;            ///< points and output jets to the expressions
   Program values_and_seeds;  ///< the same, then each one's derivative by each output's channels
 };

@@ -20,11 +20,15 @@ struct Chart {
   /// Of the constants that a family of problems varies. They are a point's first rows of data.
   std::vector<compute::Interval> ranges{};
 
+  // The inputs are those of the coordinates, `wave_gain` times cos and sin of each wave, and those
+  // of the constants.
+
   /// For each axis in turn: the coordinate scaled to [-1, 1], or cos and sin of pi times that.
-  /// Then `wave_gain` times cos and sin of each wave, and each constant scaled to [-1, 1].
-  [[nodiscard]] std::vector<expr::Real> inputs(expr::Graph& graph) const;
-  /// The axis of each input before the waves.
+  [[nodiscard]] std::vector<expr::Real> coordinate_inputs(expr::Graph& graph) const;
+  /// The axis of each of those.
   [[nodiscard]] std::vector<expr::Axis> input_axes() const;
+  /// Each constant, scaled to [-1, 1].
+  [[nodiscard]] std::vector<expr::Real> constant_inputs(expr::Graph& graph) const;
   [[nodiscard]] Index input_count() const;
 };
 

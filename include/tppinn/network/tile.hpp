@@ -63,6 +63,7 @@ class Tile {
   std::vector<Layer> layers_;
   Layer unknowns_;
   Index network_size_;
+  Index first_wave_;  // among the inputs
   Index polynomials_;
   Tensor recurrences_;
   Index outputs_;  // the last layer's, then the unknowns

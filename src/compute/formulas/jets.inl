@@ -29,6 +29,30 @@ TPPINN_INLINE V sum(const JetRules& rules, JetRules::Sum which, int channel, con
 }
 
 template <template <class> class Pack, class T>
+TPPINN_INLINE void run(const PlaneWaves<T>& k, Index row, Index lane) {
+  using V = Pack<T>;
+  constexpr double turn = 6.283185307179586;
+  const double* wave = k.waves.row(row);
+  // Whole turns are taken off in float64: late in a long run, they would use up float32's digits.
+  T phases[V::size];
+  for (int p = 0; p < V::size; ++p) {
+    double phase = 0;
+    TPPINN_UNROLLED (axis, coordinate_count) phase += wave[axis] * k.points.row(axis)[lane + p];
+    phases[p] = static_cast<T>(phase - (turn * ::rint(phase * (1 / turn))));
+  }
+  V sine, cosine;
+  V::load(phases).sincos(sine, cosine);
+  const Jet<V, T> real{k.output.row(2 * row) + lane, k.extent.lanes};
+  const Jet<V, T> imaginary{k.output.row((2 * row) + 1) + lane, k.extent.lanes};
+  const double* factor = wave + coordinate_count;
+  for (int c = 0; c < k.channels; ++c, factor += 2) {
+    const V a(static_cast<T>(factor[0])), b(static_cast<T>(factor[1]));
+    real.set(c, (a * cosine) - (b * sine));
+    imaginary.set(c, (a * sine) + (b * cosine));
+  }
+}
+
+template <template <class> class Pack, class T>
 TPPINN_INLINE void run(const Polynomials<T>& k, Index site, Index lane) {
   using V = Pack<T>;
   const Index n = k.extent.lanes;

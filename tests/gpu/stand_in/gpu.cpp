@@ -49,6 +49,7 @@ struct Translator {
     k.program = program.data();
     return all("RunTape", k.registers, k.points, k.input, k.values, k.output);
   }
+  auto operator()(PlaneWaves<T>& k) { return all("PlaneWaves", k.waves, k.points, k.output); }
   auto operator()(Activate<T>& k) { return all("Activate", k.rules, k.input, k.value, k.slope); }
   auto operator()(Polynomials<T>& k) {
     return all("Polynomials", k.rules, k.recurrences, k.input, k.value);
