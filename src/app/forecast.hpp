@@ -3,8 +3,8 @@
 //   CPU = flops / (busy ranks x threads x a core's rate)
 //   GPU = start + ranks on a GPU x (flops / busy ranks / its rate + a rank's launches and waits)
 //
-// Ranks that share a GPU take turns on it. The GPU's figures are assumed, and have not been
-// measured; perf/model.py has the same ones.
+// Ranks that share a GPU take turns on it. The GPU's figures are round ones, which
+// docs/clusters.md sets beside an H100; perf/model.py has the same.
 #pragma once
 
 namespace tppinn::app {
