@@ -22,6 +22,7 @@ std::vector<Case> cases() {
       {"droplet/breather",
        {"training.method=pu-chen", "training.weight_penalty=1e-4", "training.slope_recovery=1"}},
       {"droplet/breather", {"network.patches=3", "network.degree=3"}},
+      {"droplet/breather", {"network.waves=4", "training.periodicity=soft"}},
       {"inverse/ramp", {"network.patches=2", "training.stages=2"}},
       {"soliton/kdv5-two", {"network.activation=cos"}},
       {"soliton/boussinesq-one", {"network.activation=swish"}},
